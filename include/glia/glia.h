@@ -1,0 +1,11 @@
+/* All of glia's public API. */
+#ifndef GLIA_GLIA_H
+#define GLIA_GLIA_H
+
+#include <glia/base.h>
+#include <glia/graph.h>
+#include <glia/nn.h>
+#include <glia/ops.h>
+#include <glia/store.h>
+
+#endif
