@@ -1,16 +1,31 @@
-# Each tests/FOLDER/test_NAME.c is one cmocka program, which CTest calls FOLDER_NAME.
+# Each tests/FOLDER/test_NAME.c is one cmocka program, which CTest calls FOLDER_NAME. A folder whose programs need more,
+# such as link options, sets it in a CMakeLists.txt of its own.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-file(GLOB support CONFIGURE_DEPENDS support/*.c)
+if(GLIA_ENGINE_ONLY)
+  set(support support/check.c)
+  set(folders ${glia_engine_floors})
+else()
+  file(GLOB support CONFIGURE_DEPENDS support/*.c)
+  set(folders *)
+endif()
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC glia_full PkgConfig::CMOCKA)
 
-file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+list(TRANSFORM folders APPEND /test_*.c OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
 foreach(source ${tests})
   string(REGEX REPLACE "/test_(.*)\\.c$" "_\\1" name ${source})
   string(REPLACE "/" "_" name ${name})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+list(TRANSFORM folders APPEND /CMakeLists.txt OUTPUT_VARIABLE patterns)
+file(GLOB extras CONFIGURE_DEPENDS ${patterns})
+foreach(extra ${extras})
+  get_filename_component(folder ${extra} DIRECTORY)
+  add_subdirectory(${folder})
 endforeach()
