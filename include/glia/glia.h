@@ -3,9 +3,11 @@
 #define GLIA_GLIA_H
 
 #include <glia/base.h>
+#include <glia/catalogue.h>
 #include <glia/graph.h>
 #include <glia/nn.h>
 #include <glia/ops.h>
+#include <glia/settings.h>
 #include <glia/store.h>
 
 #endif
