@@ -1,0 +1,53 @@
+/* Pictures in memory, and the geometry that maps one onto another. Part of libglia-core. */
+#ifndef GLIA_DATA_IMAGE_H
+#define GLIA_DATA_IMAGE_H
+
+#include <glia/base.h>
+
+enum {
+    MAX_IMAGE_PIXELS = 1 << 28,
+    MAX_IMAGE_SIDE = 1 << 20,
+};
+
+/* Upright, top row first, channels interleaved. It may describe someone else's memory. */
+typedef struct {
+    int width, height;
+    int channels;  /* 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA; alpha is not premultiplied */
+    int depth;     /* 8, or 16 for uint16_t in the machine's byte order */
+    size_t stride; /* bytes from one row to the next; 0 means no gap */
+    void *pixels;
+} image;
+
+static inline size_t image_row_bytes(const image *picture) {
+    return (size_t)picture->width * (size_t)picture->channels * (size_t)(picture->depth / 8);
+}
+
+static inline void *image_row(const image *picture, int y) {
+    return (char *)picture->pixels + (size_t)y * (picture->stride ? picture->stride : image_row_bytes(picture));
+}
+
+/* Refuses a size past the limits, or channels or a depth that make no sense. */
+bool glia_image_check(const image *picture, glia_error *error);
+
+/* Checks the picture and gives it zeroed pixels with no gaps. Release them with glia_image_free. */
+bool glia_image_allocate(image *picture, glia_error *error);
+void glia_image_free(image *picture);
+
+/* A new copy with 1 or 3 channels. Transparency is laid over white; colour turns grey by ITU-R 601 luma. */
+bool glia_image_convert(const image *source, int channels, image *result, glia_error *error);
+
+/* The rectangle of a source picture that fills a target picture, in the source's pixels, where pixel (0, 0) spans 0 to
+ * 1. It may reach outside the source, where the target is black. Boxes and masks follow their picture through it. */
+typedef struct {
+    double x, y, width, height;
+    bool mirror; /* left and right change places */
+} image_view;
+
+/* Both are antialiased and follow Pillow's filters of the same names. */
+typedef enum { FILTER_BILINEAR, FILTER_BICUBIC } image_filter;
+
+/* Fills `target`, which has the source's channels and depth. The view is not mirrored. */
+bool glia_image_resample(const image *source, image_view view, image_filter filter, const image *target,
+                         glia_error *error);
+
+#endif

@@ -1,0 +1,33 @@
+/* Reading and writing picture files. The content chooses the decoder, never the name. */
+#ifndef GLIA_DATA_IMAGE_FILE_H
+#define GLIA_DATA_IMAGE_FILE_H
+
+#include "data/image_prep.h"
+#include "data/walk.h"
+
+/* The upright size, channels and depth that decoding in full would give, from the header; `pixels` stays NULL. */
+bool glia_image_probe(const void *bytes, size_t size, image *header, glia_error *error);
+
+/* The picture that a viewer shows, to be released with glia_image_free. Messages name no file. */
+bool glia_image_decode(const void *bytes, size_t size, image *picture, glia_error *error);
+
+/* Decodes and fits as glia_image_fit does, decoding a large JPEG at reduced scale. */
+bool glia_image_decode_fitted(const void *bytes, size_t size, const image_prep *prep, image *fitted, glia_error *error);
+
+/* A file's bytes (a pipe's too, such as /dev/stdin) to image_prep_count(prep) floats. Messages name the file. */
+bool glia_image_prepare_file(const image_prep *prep, const char *path, float *values, glia_error *error);
+
+/* Like glia_walk, but keeps only the files whose name or content is a picture's, readable by glia or not. The other
+ * files in a folder are noted as skipped. A `path` that is a file always appends itself. */
+bool glia_walk_images(const char *path, string_list *files, input_notes *notes, glia_error *error);
+
+/* A file's bytes, to be freed. JPEG takes 8-bit grey or RGB, and a quality from 1 to 100. */
+void *glia_image_encode_png(const image *picture, size_t *size, glia_error *error);
+void *glia_image_encode_jpeg(const image *picture, int quality, size_t *size, glia_error *error);
+
+/* Floats as the network takes them, as a small file for a report: shrunk to at most `side` pixels each way, PNG when
+ * tiny and JPEG otherwise. `media_type` gets "image/png" or "image/jpeg". */
+void *glia_image_thumbnail(const image_prep *prep, const float *values, int side, size_t *size, const char **media_type,
+                           glia_error *error);
+
+#endif
