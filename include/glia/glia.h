@@ -5,9 +5,12 @@
 #include <glia/base.h>
 #include <glia/catalogue.h>
 #include <glia/graph.h>
+#include <glia/model.h>
 #include <glia/nn.h>
 #include <glia/ops.h>
+#include <glia/progress.h>
 #include <glia/settings.h>
 #include <glia/store.h>
+#include <glia/train.h>
 
 #endif
