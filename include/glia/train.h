@@ -7,13 +7,12 @@
 #ifndef GLIA_TRAIN_H
 #define GLIA_TRAIN_H
 
+#include <glia/catalogue.h>
 #include <glia/model.h>
 #include <glia/progress.h>
 #include <stdio.h>
 
 GLIA_BEGIN
-
-struct glia_network; /* see catalogue.h */
 
 /* What every call here takes. */
 typedef struct {
@@ -47,13 +46,13 @@ typedef struct {
 } glia_examples;
 
 typedef struct {
-    const char *task;               /* "classify" or "regress" */
-    const char *data;               /* a file or a folder, */
-    const glia_examples *examples;  /* or arrays */
-    const char *validation;         /* more data, or "none"; by default a share of the examples is held out */
-    const char *network;            /* a name in the catalogue, by default one that suits the data, */
-    const struct glia_network *own; /* or a network of one's own */
-    const char *run;                /* the run folder; by default a new numbered one under runs/ */
+    const char *task;              /* "classify" or "regress" */
+    const char *data;              /* a file or a folder, */
+    const glia_examples *examples; /* or arrays */
+    const char *validation;        /* more data, or "none"; by default a share of the examples is held out */
+    const char *network;           /* a name in the catalogue, by default one that suits the data, */
+    const glia_network *own;       /* or a network of one's own */
+    const char *run;               /* the run folder; by default a new numbered one under runs/ */
     bool resume; /* continue `run` (by default the newest under runs/) with the settings that it has; more "epochs"
                     extend it */
 } glia_training;

@@ -30,7 +30,7 @@ GLIA_PRINTF(3, 0) static void say(glia_monitor monitor, glia_event_kind kind, co
     glia_send(monitor, &event, NULL);
 }
 
-void glia_note(glia_monitor monitor, const char *format, ...) {
+void glia_say(glia_monitor monitor, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     say(monitor, GLIA_EVENT_NOTE, format, arguments);

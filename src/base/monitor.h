@@ -15,7 +15,7 @@ bool glia_progress(glia_monitor monitor, const char *work, const char *unit, int
                    glia_error *error);
 
 /* One line, with no newline; past 2,000 bytes it is cut. */
-void glia_note(glia_monitor monitor, const char *format, ...) GLIA_PRINTF(2, 3);
+void glia_say(glia_monitor monitor, const char *format, ...) GLIA_PRINTF(2, 3);
 void glia_warn(glia_monitor monitor, const char *format, ...) GLIA_PRINTF(2, 3);
 
 GLIA_END
