@@ -1,0 +1,37 @@
+/* Writing what `glia predict` answers, as text, JSON Lines, CSV or TSV. A failed write is noticed by
+ * glia_answers_flush. */
+#ifndef GLIA_TASKS_ANSWERS_H
+#define GLIA_TASKS_ANSWERS_H
+
+#include "tasks/predictor.h"
+
+#include <glia/train.h>
+
+typedef enum { ANSWERS_TEXT, ANSWERS_JSON, ANSWERS_CSV } answer_format;
+
+typedef struct answer_writer {
+    FILE *stream;
+    answer_format format;
+    char separator; /* of CSV */
+    const glia_predictor *predictor;
+    glia_monitor monitor;
+    bool headed; /* the CSV header is written */
+    size_t answered, failed;
+} answer_writer;
+
+/* One line for one input, in any format; in CSV, under a header that starts with "path". It counts the answer. */
+bool glia_answers_write(answer_writer *writer, const char *input, const glia_answer *answer, glia_error *error);
+
+/* Warns that an input has no answer, counts it, and in JSON gives it a line. `reason` names the input. */
+bool glia_answers_fail(answer_writer *writer, const char *input, const char *reason, glia_error *error);
+
+/* For a task that writes CSV rows of its own: these end a line with the answer's columns, each after a separator. They
+ * are "label" and "score" (then "label_2" and so on), "labels" or "value". The first sets `headed`; the second counts.
+ */
+void glia_answers_end_header(answer_writer *writer);
+void glia_answers_end_row(answer_writer *writer, const glia_answer *answer);
+
+/* Call it after each batch. It flushes and reports progress, and fails if a write did or the monitor cancels. */
+bool glia_answers_flush(answer_writer *writer, glia_error *error);
+
+#endif

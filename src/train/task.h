@@ -1,0 +1,154 @@
+/* What a task gives the one trainer, and what the trainer lends it.
+ *
+ * A task is one row of the table in tasks/table.c for each kind of input that it takes: classify on images, classify on
+ * tables. It supplies only what is its own. Training calls, in order:
+ *
+ *   read                     the data, glia_job_split, glia_job_choose, then the preprocessing into the record
+ *   build                    once for training and once for inference
+ *   fill, score              for each batch, and after each epoch
+ *   score in full, report    with the best weights
+ *
+ * An exactly solved model skips the middle: solve on the training examples, score in full, solve on all, report.
+ * Evaluating is read, fill and score in full, with a stored record and graph. */
+#ifndef GLIA_TRAIN_TASK_H
+#define GLIA_TRAIN_TASK_H
+
+#include "data/notes.h"
+#include "formats/json.h"
+#include "train/page.h"
+
+#include <glia/train.h>
+
+typedef struct task task;
+struct answer_writer;
+
+/* A task numbers its examples from 0, with those of separate validation data last. */
+typedef struct {
+    size_t *items;
+    size_t count;
+} example_list;
+
+/* One call of train, check, evaluate, info or bench. */
+typedef struct {
+    const task *task;
+    void *state; /* the task's own */
+
+    /* Given. */
+    const char *data;              /* NULL with `examples`, and for info and bench */
+    const char *validation;        /* separate validation data, or NULL */
+    const glia_examples *examples; /* arrays in place of `data` */
+    bool trained;                  /* `record`, `problem` and `graph` come from a model: follow them */
+    glia_settings *settings;       /* the task's lists are checked and filled; the rest after glia_job_choose */
+    uint64_t seed;
+    glia_monitor monitor;
+    glia_store *store;
+    glia_context *context;
+
+    /* Filled by `read`. */
+    json_t *record;    /* what the model file keeps; add the preprocessing under the input's name, such as "table" */
+    json_t *facts;     /* what check and the report say of the data, in the form of a glia_summary */
+    input_notes notes; /* inputs that were skipped or repaired */
+    glia_problem problem;
+    bool exact; /* `solve` finds the model, with no gradient steps and no graph */
+    uint64_t
+        fingerprint; /* changes with the data, so that resuming on other data is refused; glia_job_split starts it */
+
+    /* Filled by the functions below. */
+    example_list train, held_out;
+    const glia_network *network;
+    glia_recipe recipe;
+    glia_graph *graph; /* for inference */
+    struct job_private *own;
+} job;
+
+enum { MAX_FEEDS = 8 };
+
+/* The arrays of one run of a graph. */
+typedef struct {
+    const size_t *examples; /* NULL when only shapes are wanted: add the arrays and leave them unfilled */
+    size_t count;
+    bool training; /* augment, and add the targets */
+    uint64_t key;  /* for augmentation; it changes with the seed and the epoch */
+    struct batch_array {
+        const char *name;
+        glia_array values;
+        void *memory;
+        size_t capacity;
+    } arrays[MAX_FEEDS];
+    size_t array_count;
+} batch;
+
+struct task {
+    const char *name;  /* such as "classify" */
+    const char *input; /* such as "table" */
+    glia_input_kind networks;
+    const char *unit;                /* what examples are called, such as "rows" */
+    const glia_setting *settings[3]; /* its own lists; the rest are NULL */
+    const char *score;               /* the key of the score that picks the best epoch */
+    bool lower_is_better;
+
+    /* Whether DATA looks like this kind of input. The table's first row that says so is used. */
+    bool (*recognises)(const char *data, const glia_settings *settings);
+
+    /* Makes `state`, which `free` releases even if this fails. */
+    bool (*read)(job *j, glia_error *error);
+    void (*free)(void *state);
+
+    /* May be NULL. In place of `read` for info and bench: makes whatever `build`, `fill` and `describe` need with no
+     * data, from `record` if `trained` and otherwise from `problem`. */
+    bool (*imagine)(job *j, glia_error *error);
+
+    /* Appends the inputs and glia_job_network, and names the outputs. In a training scope it returns the loss. Errors
+     * stick to the graph. */
+    glia_loss (*build)(job *j, glia_scope scope);
+
+    /* Adds, with glia_batch_add, an array for each input that `build` made. */
+    bool (*fill)(job *j, batch *b, glia_error *error);
+
+    /* Only if `exact`: fits these examples, and puts the solution in the record or the store. */
+    bool (*solve)(job *j, example_list examples, glia_error *error);
+
+    /* Sets the scores on `held_out`, which is not empty, with "loss" if there is one; that breaks ties between epochs.
+     * With `full` it adds the section "baseline" and any tables, and keeps what `report` shows. */
+    bool (*score)(job *j, bool full, json_t *scores, glia_error *error);
+
+    /* May be NULL. Adds to the report, below the scores and curves. `held_out` may be empty, and then nothing was
+     * scored. */
+    bool (*report)(job *j, page *p, glia_error *error);
+
+    /* May be NULL. Adds members to the results of train and of info on a model, such as "coefficients". */
+    bool (*describe)(job *j, json_t *info, glia_error *error);
+
+    /* Answers one file, folder or "-"; see tasks/answers.h. */
+    bool (*predict)(glia_predictor *predictor, const char *input, struct answer_writer *writer, glia_error *error);
+};
+
+/* ---- For `read` ---- */
+
+typedef struct {
+    size_t count;           /* of all examples */
+    size_t given;           /* how many, at the end, came from separate validation data */
+    const int32_t *strata;  /* [count] or NULL: each value (a class, a range of the target) is split in proportion */
+    const uint64_t *hashes; /* [count] or NULL: examples with equal hashes are identical, and stay on one side */
+    const uint64_t *groups; /* [count] or NULL: so do examples of one group */
+} split_keys;
+
+/* Fills `train` and `held_out`, both ascending, and problem.examples, and says what it did. When `trained`, all are
+ * held out. */
+bool glia_job_split(job *j, split_keys keys, glia_error *error);
+
+/* Once `problem` is filled: takes the user's network or else `suggested`, checks all settings, and fills `recipe` from
+ * the network's and the user's. Not called when `trained`. */
+bool glia_job_choose(job *j, const char *suggested, glia_error *error);
+
+/* ---- For `build`, `fill` and `score` ---- */
+
+glia_built glia_job_network(job *j, glia_scope scope, glia_tensor *input);
+
+/* Room for the values of the input called `name`; not zeroed. */
+void *glia_batch_add(batch *b, const char *name, glia_type type, glia_shape shape, glia_error *error);
+
+/* Runs the inference graph over the examples. Returns its float32 output of that name, [count, *width], to be freed. */
+float *glia_job_infer(job *j, example_list examples, const char *output, size_t *width, glia_error *error);
+
+#endif
