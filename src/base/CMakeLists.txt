@@ -1,1 +1,1 @@
-glia_core_sources(error.c file.c memory.c monitor.c pool.c shape.c system.c version.c)
+glia_core_sources(error.c file.c memory.c monitor.c pool.c shape.c system.c version.c number.c settings.c suggest.c)
