@@ -77,6 +77,7 @@ typedef struct {
     const char *paper;
     glia_problem paper_problem;   /* the paper's input and classes, for describing and timing the bare network */
     bool fixed_size;              /* dense layers read a feature map, so the input's height and width cannot be free */
+    int smallest_size;            /* of height and width; 0 if any will do */
     const glia_setting *settings; /* every network with hidden layers has "width" */
     glia_pretrained pretrained;
 
@@ -89,7 +90,8 @@ typedef struct {
     const char *head;
     const char *side_heads[GLIA_MAX_SIDES];
 
-    /* Adjusts `recipe`, which arrives as the general one for this problem. May be NULL. */
+    /* Adjusts `recipe`, which arrives as the general one for this problem. May be NULL. It sees only the settings
+     * that the user gave. */
     void (*tune)(glia_recipe *recipe, const glia_blueprint *blueprint);
 } glia_network;
 
