@@ -1,0 +1,68 @@
+#include "cli/result.h"
+#include "cli/terminal.h"
+
+glia_training cli_training(const cli_call *call) {
+    return (glia_training){.task = call->operands[0],
+                           .data = call->operands[1],
+                           .validation = cli_value(call, "val"),
+                           .network = cli_value(call, "model"),
+                           .run = cli_value(call, "output"),
+                           .resume = cli_value(call, "resume")};
+}
+
+static void show(json_t *result) {
+    double epochs = cli_number_at(result, "epochs");
+    fputs("\nTrained ", stdout);
+    cli_put(stdout, CLI_BOLD, cli_string_at(result, "network"));
+    if (epochs > 0)
+        printf(" for %s epoch%s", cli_number(epochs).text, epochs == 1 ? "" : "s");
+    printf(" in %s.\n", cli_duration(cli_number_at(result, "seconds")).text);
+
+    const char *key, *separator = "validation  ";
+    json_t *score;
+    json_object_foreach (json_object_get(result, "validation"), key, score) {
+        if (!json_is_real(score))
+            continue;
+        cli_put(stdout, CLI_DIM, separator);
+        printf("%s ", key);
+        cli_put(stdout, CLI_BOLD, cli_number(json_real_value(score)).text);
+        separator = ", ";
+    }
+    fputs(*separator == ',' ? "\n" : "", stdout);
+    cli_put(stdout, CLI_DIM, "model       ");
+    cli_put_lines(stdout, cli_string_at(result, "model"));
+    cli_put(stdout, CLI_DIM, "report      ");
+    cli_put_lines(stdout, cli_string_at(result, "report"));
+    cli_show_next("to score    ", "eval", cli_string_at(result, "run"), "DATA");
+    cli_show_next("to use      ", "predict", cli_string_at(result, "run"), "INPUT...");
+}
+
+static int run(const cli_call *call) {
+    int status = cli_check_task(call->command, call->operands[0]);
+    if (status != CLI_SUCCESS)
+        return status;
+    glia_error error = {0};
+    return cli_finish(call, glia_train(cli_training(call), call->options, &error), &error, show);
+}
+
+const cli_command cli_train = {
+    .name = "train",
+    .operands = "TASK DATA",
+    .summary = "learn a model from images or a table",
+    .details =
+        "Learns a model. TASK is classify or regress. DATA is a folder with a folder of images per class, an IDX "
+        "images file with its labels beside it, or a CSV or TSV file. The format, the classes, a network that "
+        "suits them and the validation split are inferred, printed and saved.\n"
+        "The run folder gets the best model (model.safetensors), the state for --resume, and report.html, with "
+        "curves, scores and the worst mistakes. An existing run is never overwritten. Ctrl-C saves and stops.\n",
+    .examples =
+        {
+            {"Learn to tell photos apart, given a folder for each class", "glia train classify photos/"},
+            {"Do better on a few hundred photos", "glia train classify photos/ -m resnet18 --pretrained"},
+            {"Predict one column of a spreadsheet from the others", "glia train regress houses.csv --target price"},
+            {"Use exactly the time that you have",
+             "glia train classify photos/ --time 10m --set mirror=1 -o runs/pets"},
+            {"Go on after Ctrl-C or a crash", "glia train classify photos/ -o runs/pets --resume"},
+        },
+    .run = run,
+};
