@@ -1,0 +1,30 @@
+"""What is raced."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Entry:
+    network: str
+    batch: int  # of a training step; inference takes one example
+    example: tuple[int, ...] = (3, 224, 224)
+    classes: int = 1000
+    settings: tuple[str, ...] = ()
+    inference: bool = True
+
+
+ENTRIES = {
+    entry.network: entry
+    for entry in [
+        Entry("mlp", 128, (784,), 10, inference=False),
+        Entry("lenet5", 128, (1, 28, 28), 10, inference=False),
+        Entry("resnet20", 128, (3, 32, 32), 10, inference=False),
+        Entry("alexnet", 32, settings=("variant=torchvision",)),
+        Entry("resnet18", 16),
+        Entry("resnet50", 8),
+        Entry("vgg19", 4),
+        Entry("googlenet", 16, settings=("variant=torchvision",)),
+        Entry("mobilenetv2", 16),
+        Entry("densenet121", 8),
+    ]
+}

@@ -1,0 +1,128 @@
+"""The peers' side of the race. race.py starts it, writes a request per line, and reads an answer per line."""
+
+import copy
+import io
+import json
+import re
+import statistics
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import twins
+from entries import ENTRIES, Entry
+
+Step = Callable[[], object]
+LEAST_STEPS = 3
+
+
+def training_step(model: torch.nn.Module, entry: Entry, way: str) -> Step:
+    model = copy.deepcopy(model).train()
+    inputs = torch.randn(entry.batch, *entry.example)
+    labels = torch.randint(entry.classes, (entry.batch,))
+    if way != "eager" and inputs.dim() == 4:
+        model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        inputs = inputs.contiguous(memory_format=torch.channels_last)
+    optimiser = torch.optim.SGD(model.parameters(), lr=1e-4, momentum=0.9, fused=True)
+
+    def loss() -> torch.Tensor:
+        return torch.nn.functional.cross_entropy(model(inputs), labels)
+
+    forward = torch.compile(loss) if way == "compile" else loss
+
+    def step() -> None:
+        optimiser.zero_grad()
+        forward().backward()
+        optimiser.step()
+
+    return step
+
+
+def inference_step(onnx: bytes, entry: Entry, way: str, threads: int) -> Step:
+    example = torch.randn(1, *entry.example).numpy()
+    if way == "onnxruntime":
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+        return lambda: session.run(None, {"input": example})
+
+    import openvino
+
+    core = openvino.Core()
+    config = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
+    config["ENABLE_HYPER_THREADING"] = True  # or it would take one thread per physical core
+    request = core.compile_model(core.read_model(onnx), "CPU", config).create_infer_request()
+    return lambda: request.infer([example], share_inputs=True, share_outputs=True)
+
+
+def export(model: torch.nn.Module, entry: Entry) -> bytes:
+    """Batch norm gets real statistics first: with the initial ones, values can fade to zeros and denormals."""
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1.0
+    with torch.no_grad():
+        model.train()(torch.randn(2, *entry.example))
+    file: Any = io.BytesIO()
+    torch.onnx.export(model.eval(), (torch.randn(1, *entry.example),), file, input_names=["input"], dynamo=False)
+    return file.getvalue()
+
+
+def median_ms(step: Step, seconds: float) -> float:
+    step()
+    times: list[float] = []
+    while len(times) < LEAST_STEPS or sum(times) < seconds:
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+class Worker:
+    """Each method is a request."""
+
+    def __init__(self, threads: int) -> None:
+        torch.set_num_threads(threads)
+        self.threads = threads
+        self.steps: dict[str, Step] = {}
+
+    def prepare(self, network: str, train: bool, ways: list[str]) -> int:
+        """Warms up each way of running the network, and returns its number of parameters."""
+        self.steps = {}
+        torch.manual_seed(1)
+        entry = ENTRIES[network]
+        model = twins.build(network, entry.classes)
+        onnx = b"" if train else export(model, entry)
+        for way in ways:
+            step = training_step(model, entry, way) if train else inference_step(onnx, entry, way, self.threads)
+            step()
+            self.steps[way] = step
+        return sum(parameter.numel() for parameter in model.parameters())
+
+    def time(self, way: str, seconds: float) -> float:
+        return median_ms(self.steps[way], seconds)
+
+    def version(self, way: str) -> str:
+        module = way if way in ("onnxruntime", "openvino") else "torch"
+        return re.split("[-+]", sys.modules[module].__version__)[0]
+
+    def peak_megabytes(self) -> float:
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    answers, sys.stdout = sys.stdout, sys.stderr
+    worker = Worker(int(sys.argv[1]))
+    for line in sys.stdin:
+        method, *arguments = json.loads(line)
+        print(json.dumps(getattr(worker, method)(*arguments)), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()

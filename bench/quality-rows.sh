@@ -1,0 +1,42 @@
+# shellcheck shell=bash disable=SC2154
+# The rows of bench/quality.
+#
+#   using TASK TRAIN TEST [METHOD]          the data of the rows below it, inside DATA
+#   [quick] row NAME 'SCORE >= FLOOR' ...   trains with the remaining words as options; --quick runs those marked
+#
+# A METHOD is a function that takes the options, trains into the folder $run and prints the scores as JSON.
+
+# ---- Images ----
+
+using classify fashion-mnist/{train,t10k}-images-idx3-ubyte.gz
+quick row fashion-mnist/default 'accuracy >= 0.92'
+row fashion-mnist/lenet5 'accuracy >= 0.90' -m lenet5
+
+using classify cifar10/{train,test}
+row cifar10/resnet20 'accuracy >= 0.70' -m resnet20 --set mirror=1 --epochs 10
+
+using classify flowers/{train,test}
+row flowers/pretrained 'accuracy >= 0.85' -m resnet18 --pretrained
+row flowers/frozen 'accuracy >= 0.85' -m resnet18 --pretrained --freeze
+
+# ---- Each image network from scratch, small enough to take minutes ----
+
+using classify fashion-mnist/{train,t10k}-images-idx3-ubyte.gz
+
+# ---- Tables ----
+
+using regress ames-housing/{train,test}.csv
+row ames-housing/linear 'rmse <= 28000' -m linear --target SalePrice
+
+using regress california-housing/{train,test}.csv
+row california-housing/linear 'rmse <= 69500' -m linear --target median_house_value
+row california-housing/linear-sgd 'rmse <= 70195' -m linear --target median_house_value --set solver=sgd
+quick row california-housing/mlp 'rmse <= 53000' -m mlp --target median_house_value
+
+using classify apple-quality/{train,test}.csv
+row apple-quality/logistic 'accuracy >= 0.72' -m logistic --target Quality
+quick row apple-quality/mlp 'accuracy >= 0.92' -m mlp --target Quality
+
+using classify adult/{train,test}.csv
+row adult/logistic 'accuracy >= 0.85' -m logistic --target income
+row adult/mlp 'accuracy >= 0.855' -m mlp --target income
