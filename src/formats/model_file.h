@@ -4,10 +4,11 @@
 #define GLIA_FORMATS_MODEL_FILE_H
 
 #include "formats/json.h"
+#include "formats/safetensors.h"
 
 #include <glia/graph.h>
 
-enum { MODEL_FORMAT_VERSION = 1 };
+#define MODEL_FILE_NAME "model.safetensors" /* in a run folder */
 
 typedef struct {
     glia_store *store;
@@ -18,6 +19,13 @@ typedef struct {
 /* `path` is a model file or a run folder. */
 bool glia_model_file_read(const char *path, const char *device, model_file *model, glia_error *error);
 void glia_model_file_free(model_file *model);
+
+/* Opens the tensors of a model file, a run folder's model or any other safetensors file. `record` is left NULL if glia
+ * did not write it. On failure nothing stays open. */
+bool glia_model_file_open(const char *path, safetensors *file, json_t **record, glia_error *error);
+
+/* New metadata with the format's version and the record, which is what glia_model_file_open reads. */
+json_t *glia_model_metadata(const json_t *record, glia_error *error);
 
 /* Writes every entry of the store but the optimiser's. */
 bool glia_model_file_write(const char *path, model_file model, glia_error *error);

@@ -1,0 +1,104 @@
+#include "formats/json.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { JSON_FILE_LIMIT = 100 << 20 };
+
+/* The length of the well-formed UTF-8 sequence at `s`, or 0 (RFC 3629, section 4). */
+static size_t sequence_length(const unsigned char *s) {
+    if (s[0] < 0x80)
+        return 1;
+    if (s[0] < 0xc2 || s[0] > 0xf4)
+        return 0;
+    size_t length = s[0] < 0xe0 ? 2 : s[0] < 0xf0 ? 3 : 4;
+    int least = s[0] == 0xe0   ? 0xa0
+                : s[0] == 0xf0 ? 0x90
+                               : 0x80,
+        most = s[0] == 0xed   ? 0x9f
+               : s[0] == 0xf4 ? 0x8f
+                              : 0xbf;
+    for (size_t i = 1; i < length; i++, least = 0x80, most = 0xbf)
+        if (s[i] < least || s[i] > most)
+            return 0;
+    return length;
+}
+
+json_t *glia_json_text(const char *text) {
+    char *clean = glia_allocate(strlen(text) + 1, 4, NULL), *end = clean;
+    if (!clean)
+        return NULL;
+    for (const unsigned char *s = (const unsigned char *)text; *s;) {
+        size_t length = sequence_length(s);
+        if (length == 0)
+            end += snprintf(end, 5, "\\x%02x", *s++);
+        while (length-- > 0)
+            *end++ = (char)*s++;
+    }
+    json_t *string = json_stringn_nocheck(clean, (size_t)(end - clean));
+    free(clean);
+    return string;
+}
+
+json_t *glia_json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+bool glia_json_set(json_t *object, const char *key, json_t *value, glia_error *error) {
+    return json_object_set_new(object, key, value) == 0 || glia_fail_memory(error);
+}
+
+bool glia_json_append(json_t *array, json_t *value, glia_error *error) {
+    return json_array_append_new(array, value) == 0 || glia_fail_memory(error);
+}
+
+bool glia_json_merge(json_t *object, json_t *members, glia_error *error) {
+    return json_object_update_new(object, members) == 0 || glia_fail_memory(error);
+}
+
+const char *glia_json_get_text(const json_t *object, const char *key, const char *fallback) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : fallback;
+}
+
+double glia_json_get_number(const json_t *object, const char *key, double fallback) {
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : fallback;
+}
+
+json_t *glia_json_parse(const char *text, size_t size, glia_error *error) {
+    json_error_t reason;
+    json_t *json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &reason);
+    if (!json)
+        glia_error_set(error, GLIA_ERROR_DATA, "invalid JSON at line %d: %s", reason.line, reason.text);
+    return json;
+}
+
+json_t *glia_json_read(const char *path, glia_error *error) {
+    size_t size;
+    char *text = glia_read_file(path, JSON_FILE_LIMIT, &size, error);
+    if (!text)
+        return NULL;
+    size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_t *json = glia_json_parse(text + mark, size - mark, error);
+    if (!json)
+        glia_error_prefix(error, "%s", path);
+    free(text);
+    return json;
+}
+
+/* Measured first, since json_dumps overlooks a failed allocation while it writes a key and returns damaged text. */
+char *glia_json_dump(const json_t *json, size_t flags, glia_error *error) {
+    size_t size = json_dumpb(json, NULL, 0, flags);
+    char *text = size ? glia_allocate(size + 1, 1, error) : NULL;
+    if (text && json_dumpb(json, text, size, flags) == size)
+        return text;
+    free(text);
+    glia_fail_memory(error);
+    return NULL;
+}
