@@ -15,7 +15,8 @@ typedef struct answer_writer {
     char separator; /* of CSV */
     const glia_predictor *predictor;
     glia_monitor monitor;
-    bool headed; /* the CSV header is written */
+    const char *prefix; /* of the names of the answer's columns; may be NULL */
+    bool headed;        /* the CSV header is written */
     size_t answered, failed;
 } answer_writer;
 

@@ -8,6 +8,9 @@
 #include <glia/model.h>
 #include <glia/settings.h>
 
+/* With several labels per example, those of a higher probability apply. */
+#define LABEL_THRESHOLD 0.5F
+
 /* One row of the table in tasks/model.c. */
 typedef struct {
     const char *task, *input;
@@ -39,6 +42,9 @@ struct glia_predictor {
     int top;
     region scratch; /* emptied at the start of each call */
 };
+
+/* From "KEY=VALUE" strings, ended by NULL; `pairs` may be NULL. */
+glia_settings *glia_settings_from_pairs(const char *const *pairs, glia_error *error);
 
 /* Takes over `file` and `settings` (which may be NULL), whether or not it succeeds. */
 glia_model *glia_model_from_file(model_file file, glia_settings *settings, glia_error *error);

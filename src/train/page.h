@@ -5,11 +5,13 @@
 
 #include <glia/base.h>
 #include <jansson.h>
+#include <locale.h>
 #include <stdio.h>
 
 /* Write markup of one's own to `stream`, and text through glia_page_text. Numbers print with a decimal point. */
 typedef struct {
     FILE *stream;
+    locale_t locale; /* the thread's own, from glia_page_begin to glia_page_end */
 } page;
 
 void glia_page_begin(page *p, const char *title);

@@ -35,6 +35,7 @@ typedef struct {
 
     /* Given. */
     const char *data;              /* NULL with `examples`, and for info and bench */
+    const char *whole_data;        /* as the user named it, where `data` may be its train/ part */
     const char *validation;        /* separate validation data, or NULL */
     const glia_examples *examples; /* arrays in place of `data` */
     bool trained;                  /* `record`, `problem` and `graph` come from a model: follow them */
@@ -49,26 +50,29 @@ typedef struct {
     json_t *facts;     /* what check and the report say of the data, in the form of a glia_summary */
     input_notes notes; /* inputs that were skipped or repaired */
     glia_problem problem;
-    bool exact; /* `solve` finds the model, with no gradient steps and no graph */
-    uint64_t
-        fingerprint; /* changes with the data, so that resuming on other data is refused; glia_job_split starts it */
+    bool exact;           /* `solve` finds the model, with no gradient steps and no graph */
+    bool augments;        /* an example's inputs vary in training, so frozen features cannot be computed once */
+    const char *score;    /* starts as the task's */
+    uint64_t fingerprint; /* glia_job_split starts it; resuming on data that gives another is refused */
 
     /* Filled by the functions below. */
     example_list train, held_out;
     const glia_network *network;
     glia_recipe recipe;
-    glia_graph *graph; /* for inference */
+    const json_t *start; /* the record of the weights that training starts from, or NULL */
+    glia_graph *graph;   /* for inference */
     struct job_private *own;
 } job;
 
-enum { MAX_FEEDS = 8 };
+enum { MAX_FEEDS = 8, TASK_LISTS = 3 };
 
 /* The arrays of one run of a graph. */
 typedef struct {
     const size_t *examples; /* NULL when only shapes are wanted: add the arrays and leave them unfilled */
     size_t count;
-    bool training; /* augment, and add the targets */
-    uint64_t key;  /* for augmentation; it changes with the seed and the epoch */
+    bool training;     /* augment, and add the targets */
+    bool targets_only; /* the trainer has the frozen features, so the inputs may be left out */
+    uint64_t key;      /* for augmentation; it changes with the seed and the epoch */
     struct batch_array {
         const char *name;
         glia_array values;
@@ -82,9 +86,10 @@ struct task {
     const char *name;  /* such as "classify" */
     const char *input; /* such as "table" */
     glia_input_kind networks;
-    const char *unit;                /* what examples are called, such as "rows" */
-    const glia_setting *settings[3]; /* its own lists; the rest are NULL */
-    const char *score;               /* the key of the score that picks the best epoch */
+    const char *unit; /* what examples are called, such as "rows" */
+    /* Its own lists, or NULL. The first is about reading data, and applies to evaluating and predicting too. */
+    const glia_setting *settings[TASK_LISTS];
+    const char *score; /* the key of the score that picks the best epoch */
     bool lower_is_better;
 
     /* Whether DATA looks like this kind of input. The table's first row that says so is used. */
@@ -140,6 +145,9 @@ bool glia_job_split(job *j, split_keys keys, glia_error *error);
 /* Once `problem` is filled: takes the user's network or else `suggested`, checks all settings, and fills `recipe` from
  * the network's and the user's. Not called when `trained`. */
 bool glia_job_choose(job *j, const char *suggested, glia_error *error);
+
+/* For a setting whose default follows from the data: replaces `value` with the user's, or else records it. */
+bool glia_job_settle(job *j, const char *key, float *value, glia_error *error);
 
 /* ---- For `build`, `fill` and `score` ---- */
 

@@ -12,11 +12,11 @@ typedef struct {
     float *probabilities;   /* [held_out.count, classes], from the last scoring */
 } classification;
 
-/* For the task's `settings`: "class_weights". */
+/* For the task's `settings`: "class_weights" and "smoothing". */
 extern const glia_setting glia_class_settings[];
 
-/* In `read`, after splitting, unless `trained`: puts the names and training counts in the record and the facts, sets
- * problem.outputs and works out the weights. Fewer than two classes is an error. */
+/* In `read`, after splitting and choosing, unless `trained`: puts the names and training counts in the record and the
+ * facts, sets problem.outputs and works out the weights. Fewer than two classes is an error. */
 bool glia_classes_record(job *j, classification *c, const char *const *names, size_t count, glia_error *error);
 
 /* In `read` when `trained`: the record's class of that name, or -1. It searches, so call it once per name. */
