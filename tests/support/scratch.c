@@ -1,0 +1,28 @@
+#include "support/scratch.h"
+
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { OPEN_FOLDERS = 16 };
+
+static char folder[PATH_MAX];
+
+int enter_scratch(void **state) {
+    (void)state;
+    const char *parent = getenv("TMPDIR");
+    snprintf(folder, sizeof folder, "%s/glia-test-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
+    return mkdtemp(folder) ? chdir(folder) : -1;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+int leave_scratch(void **state) {
+    (void)state;
+    return chdir("/") == 0 ? nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) : -1;
+}
