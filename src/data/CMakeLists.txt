@@ -1,1 +1,2 @@
 glia_sources(notes.c)
+add_subdirectory(table)

@@ -1,5 +1,7 @@
 #include "support/scratch.h"
 
+#include "support/check.h"
+
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
@@ -25,4 +27,12 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 int leave_scratch(void **state) {
     (void)state;
     return chdir("/") == 0 ? nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) : -1;
+}
+
+const char *scratch_text(const char *path, const char *text) {
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    assert_true(fputs(text, file) >= 0);
+    assert_int_equal(fclose(file), 0);
+    return path;
 }

@@ -6,4 +6,7 @@
 int enter_scratch(void **state);
 int leave_scratch(void **state);
 
+/* Writes a file, or fails the test, and returns `path`. */
+const char *scratch_text(const char *path, const char *text);
+
 #endif

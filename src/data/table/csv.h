@@ -1,8 +1,8 @@
 /* Rows of a CSV or TSV file, one at a time.
  *
  * The separator (comma, semicolon or tab) and the header are found from the start of the file. Titles above the header,
- * blank rows and a last row of totals are passed over. Cells come unquoted and trimmed, and every row is as wide as the
- * header. Errors begin with "PATH:LINE: ".
+ * blank rows, repeats of the header and a last row of totals are passed over. Cells come unquoted and trimmed, and
+ * every row is as wide as the header. Errors begin with "PATH:LINE: ".
  *
  *     csv_reader *csv = glia_csv_open(path, (csv_options){0}, error);
  *     int label = glia_csv_find(csv, "label");
@@ -31,6 +31,7 @@ typedef struct {
     const char *const *names; /* no two alike; a column that has none is called "column N" */
     int64_t header_line;
     int titles;         /* rows above the header that were passed over */
+    int repeats;        /* of the header, as joining files leaves; known after the last row */
     int64_t total_line; /* where a row of totals was passed over, or 0; known after the last row */
 } csv_layout;
 
@@ -56,6 +57,9 @@ int glia_csv_find(const csv_reader *reader, const char *name);
 int glia_csv_require(const csv_reader *reader, const char *name, glia_error *error);
 
 bool glia_csv_next(csv_reader *reader, csv_row *row, glia_error *error);
+
+/* Whether the next row has yet to arrive in a pipe. */
+bool glia_csv_would_wait(const csv_reader *reader);
 
 /* Shows `each` the rows near the start of the file without using them up. Call it before glia_csv_next. */
 bool glia_csv_preview(csv_reader *reader, void (*each)(const csv_row *row, void *user), void *user, glia_error *error);

@@ -28,8 +28,12 @@ const char *glia_text_name(const text_reader *reader);
 
 bool glia_text_next(text_reader *reader, text_line *line, glia_error *error);
 
+/* Whether the next line has yet to arrive in a pipe. */
+bool glia_text_would_wait(const text_reader *reader);
+
 /* Goes back to the first line, even in a pipe. With `head_only`, the text then seems to end after the whole lines that
- * cover its first TEXT_HEAD_BYTES. Call it only before the first line is read, or while `head_only` holds. */
+ * cover its first TEXT_HEAD_BYTES, or where a pipe pauses. Call it only before the first line is read, or while
+ * `head_only` holds. */
 void glia_text_restart(text_reader *reader, bool head_only);
 
 /* Whether every byte that is left is a line end or one of `padding`. The current line does not outlast this call. */
