@@ -103,7 +103,7 @@ static void *work(void *argument) {
 }
 
 void glia_pool_run(thread_pool *pool, pool_task *task, void *job, int64_t count) {
-    if (count <= 1 || pool->size == 1) {
+    if (count <= 1 || glia_pool_size(pool) == 1) {
         for (int64_t i = 0; i < count; i++)
             task(job, i, 0);
         return;
@@ -166,7 +166,7 @@ void glia_pool_free(thread_pool *pool) {
 }
 
 int glia_pool_size(const thread_pool *pool) {
-    return pool->size;
+    return pool ? pool->size : 1;
 }
 
 uint64_t glia_flush_denormals(void) {

@@ -19,7 +19,7 @@ void glia_pool_free(thread_pool *pool);
 int glia_pool_size(const thread_pool *pool);
 
 /* Runs tasks 0 to count - 1 (below 2^31) and returns when all are done. The caller takes part. Each thread starts on
- * its own run of neighbouring tasks, then helps the others. Not re-entrant. */
+ * its own run of neighbouring tasks, then helps the others. Not re-entrant. A NULL pool is the caller alone. */
 void glia_pool_run(thread_pool *pool, pool_task *task, void *job, int64_t count);
 
 /* Workers always flush denormals to zero. These make the calling thread do the same for a while. */
