@@ -7,7 +7,7 @@
 
 #include <glia/progress.h>
 
-/* All but `path` comes from timm's config.json, and is zero if there is none. */
+/* All but `path` comes from timm's config.json, and is zero if there is none of timm's. */
 typedef struct {
     char *path;          /* of the safetensors file */
     char *architecture;  /* under the catalogue's name where that differs from timm's, such as "resnet18" */
@@ -20,8 +20,7 @@ typedef struct {
 bool glia_is_hub_name(const char *source);
 
 /* `source` is hf:OWNER/NAME[@REVISION], which is downloaded unless it is cached; a folder that holds
- * model.safetensors; or a file. A config.json beside a file called model.safetensors is read. A pickle file is refused
- * with the line that converts it. */
+ * model.safetensors; or a file. A config.json beside a file called model.safetensors is read. */
 bool glia_pretrained_find(const char *source, glia_monitor monitor, pretrained_weights *weights, glia_error *error);
 void glia_pretrained_free(pretrained_weights *weights);
 

@@ -55,9 +55,7 @@ static bool refuse_other_format(const char *start, uint64_t file_size, glia_erro
     if (memcmp(start, "PK\3\4", 4) == 0 || (start[0] == '\x80' && start[1] >= 2 && start[1] <= 5))
         return glia_fail(error, GLIA_ERROR_DATA,
                          "this is a zip or pickle file, as torch.save writes, and loading one can run code. Convert it "
-                         "with: python -c \"import sys, torch, safetensors.torch as s; "
-                         "s.save_file(torch.load(sys.argv[1], 'cpu', weights_only=True), sys.argv[2])\" "
-                         "weights.pth weights.safetensors");
+                         "with: " PICKLE_CONVERSION);
     if (start[strspn(start, " \r\n")] == '<')
         return glia_fail(error, GLIA_ERROR_DATA, "this is a web page, not a model; download the file itself");
     if (file_size < 10)

@@ -9,6 +9,10 @@
 
 enum { SAFETENSORS_HEADER_LIMIT = 100000000 }; /* bytes, as in the format's own library */
 
+#define PICKLE_CONVERSION \
+    "python -c \"import sys, torch, safetensors.torch as s; " \
+    "s.save_file(torch.load(sys.argv[1], 'cpu', weights_only=True), sys.argv[2])\" weights.pth weights.safetensors"
+
 typedef struct {
     const char *name;
     glia_shape shape;
