@@ -22,8 +22,28 @@ static inline size_t image_row_bytes(const image *picture) {
     return (size_t)picture->width * (size_t)picture->channels * (size_t)(picture->depth / 8);
 }
 
+/* Without gaps. */
+static inline size_t image_bytes(const image *picture) {
+    return image_row_bytes(picture) * (size_t)picture->height;
+}
+
 static inline void *image_row(const image *picture, int y) {
     return (char *)picture->pixels + (size_t)y * (picture->stride ? picture->stride : image_row_bytes(picture));
+}
+
+/* Marks a loop that is written once and compiled anew for each constant depth or channel count that it is called with.
+ */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+SPECIALISED uint32_t sample_at(const void *samples, size_t index, int depth) {
+    return depth == 8 ? ((const uint8_t *)samples)[index] : ((const uint16_t *)samples)[index];
+}
+
+SPECIALISED void set_sample(void *samples, size_t index, int depth, uint32_t value) {
+    if (depth == 8)
+        ((uint8_t *)samples)[index] = (uint8_t)value;
+    else
+        ((uint16_t *)samples)[index] = (uint16_t)value;
 }
 
 /* Refuses a size past the limits, or channels or a depth that make no sense. */
@@ -32,6 +52,9 @@ bool glia_image_check(const image *picture, glia_error *error);
 /* Checks the picture and gives it zeroed pixels with no gaps. Release them with glia_image_free. */
 bool glia_image_allocate(image *picture, glia_error *error);
 void glia_image_free(image *picture);
+
+/* Shrinks a size in proportion, if need be, until its longer side is `longest`. */
+void glia_image_shrink_size(int *width, int *height, int longest);
 
 /* A new copy with 1 or 3 channels. Transparency is laid over white; colour turns grey by ITU-R 601 luma. */
 bool glia_image_convert(const image *source, int channels, image *result, glia_error *error);

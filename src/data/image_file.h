@@ -5,6 +5,8 @@
 #include "data/image_prep.h"
 #include "data/walk.h"
 
+#define MAX_IMAGE_FILE_BYTES ((size_t)1 << 32)
+
 /* The upright size, channels and depth that decoding in full would give, from the header; `pixels` stays NULL. */
 bool glia_image_probe(const void *bytes, size_t size, image *header, glia_error *error);
 
@@ -14,11 +16,18 @@ bool glia_image_decode(const void *bytes, size_t size, image *picture, glia_erro
 /* Decodes and fits as glia_image_fit does, decoding a large JPEG at reduced scale. */
 bool glia_image_decode_fitted(const void *bytes, size_t size, const image_prep *prep, image *fitted, glia_error *error);
 
+/* The same from a path, with messages that start with it. Probing reads only as much of the file as it needs. */
+bool glia_image_probe_file(const char *path, image *header, glia_error *error);
+bool glia_image_fit_file(const image_prep *prep, const char *path, image *fitted, glia_error *error);
+
 /* A file's bytes (a pipe's too, such as /dev/stdin) to image_prep_count(prep) floats. Messages name the file. */
 bool glia_image_prepare_file(const image_prep *prep, const char *path, float *values, glia_error *error);
 
-/* Like glia_walk, but keeps only the files whose name or content is a picture's, readable by glia or not. The other
- * files in a folder are noted as skipped. A `path` that is a file always appends itself. */
+/* Whether a file's name or content is a picture's, readable by glia or not. */
+bool glia_is_picture(const char *path);
+
+/* Like glia_walk, but keeps only pictures. The other files in a folder are noted as skipped. A `path` that is a file
+ * always appends itself. */
 bool glia_walk_images(const char *path, string_list *files, input_notes *notes, glia_error *error);
 
 /* A file's bytes, to be freed. JPEG takes 8-bit grey or RGB, and a quality from 1 to 100. */

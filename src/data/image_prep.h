@@ -22,8 +22,8 @@ typedef struct {
     int channels; /* 1 or 3 */
     image_fit fit;
     image_filter filter;
-    double crop_fraction; /* resize to the input's size over this, then keep the centre; 0 means 1 */
-    int low, high;        /* the 16-bit values that become 0 and 1; high = 0 means not yet measured, so 65535 */
+    double crop_fraction;  /* resize to the input's size over this, then keep the centre; 0 means 1 */
+    int low, high;         /* the 16-bit values that become 0 and 1; high = 0 means not yet measured, so 65535 */
     float mean[3], std[3]; /* of pixels from 0 to 1; std[0] = 0 means not yet measured, so no normalisation */
 } image_prep;
 
@@ -43,7 +43,7 @@ bool glia_image_fit_parse(const char *name, image_fit *fit, glia_error *error);
 bool glia_image_filter_parse(const char *name, image_filter *filter, glia_error *error);
 
 /* Adds an input called `name`, float32 [batch, height, width, channels] from 0 to 1 with a free batch, and returns it
- * normalised as [batch, channels, height, width]. */
+ * normalised as [batch, channels, height, width]. If the record's width is 0, the height and width are free too. */
 glia_tensor *glia_image_input(glia_graph *graph, const char *name, const image_prep *prep);
 
 /* Any picture to image_prep_count(prep) floats. */
@@ -55,7 +55,8 @@ image_view glia_image_prep_view(const image_prep *prep, int width, int height);
 /* Second: a new picture of the input's size and channels, at the source's depth. */
 bool glia_image_fit(const image_prep *prep, const image *picture, image_view view, image *fitted, glia_error *error);
 
-/* Last: a view of the fitted picture (see glia_augment_view) as floats. NULL means all of it. */
+/* Last: a view of the fitted picture (see glia_augment_view) as floats. NULL means all of it. It interpolates
+ * bilinearly, with no antialiasing. */
 bool glia_image_render(const image_prep *prep, const image *fitted, const image_view *view, float *values,
                        glia_error *error);
 

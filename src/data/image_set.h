@@ -10,6 +10,7 @@
 #define GLIA_DATA_IMAGE_SET_H
 
 #include "base/pool.h"
+#include "data/idx.h"
 #include "data/image_augment.h"
 #include "data/image_prep.h"
 #include "data/walk.h"
@@ -45,9 +46,6 @@ image_set *glia_image_set_from_paths(const char *const *paths, size_t count, thr
 image_set *glia_image_set_from_idx(const char *path, glia_error *error);
 
 void glia_image_set_free(image_set *set);
-
-/* Whether a file starts as IDX images do, gzipped or not. */
-bool glia_is_idx_images(const char *path);
 
 /* A record for this data: its channels, and its median size, shrunk in proportion until the longer side is at most
  * `longest`. It stretches, and is not yet measured. */

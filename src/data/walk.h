@@ -30,6 +30,9 @@ bool glia_is_folder(const char *path);
 /* What follows the last slash. */
 const char *glia_base_name(const char *path);
 
+/* Whether `length` bytes of `text` are one of the lower-case `words` (such as "val valid"), in any letter case. */
+bool glia_is_one_of(const char *text, size_t length, const char *words);
+
 /* Whether the name ends in a dot and one of `extensions` (such as "csv tsv"), in any letter case. */
 bool glia_has_extension(const char *path, const char *extensions);
 
@@ -40,7 +43,7 @@ typedef struct {
 
 /* A folder that holds train/ beside val/ or test/ (or training/, valid/, validation/, dev/, testing/, in any letter
  * case) is a split, and so is one that holds IDX files such as train-images-idx3-ubyte and t10k-images-idx3-ubyte.
- * Anything else is all `train`, with a copy of `path`. */
+ * So is a folder that holds nothing but train/. Anything else is all `train`, with a copy of `path`. */
 bool glia_find_split(const char *path, data_split *split, glia_error *error);
 void glia_split_free(data_split *split);
 

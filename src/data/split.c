@@ -1,0 +1,76 @@
+#include "base/error.h"
+#include "data/idx.h"
+#include "data/walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { TRAIN, VAL, TEST, PARTS };
+
+static const char *const part_names[PARTS] = {"train training", "val valid validation dev", "test testing t10k"};
+
+/* Whether the path's name is one of `words` or, if there are `separators`, has one among its pieces. */
+static bool is_named(const char *path, const char *separators, const char *words) {
+    for (const char *piece = glia_base_name(path); *piece; piece += strspn(piece, separators)) {
+        size_t length = strcspn(piece, separators);
+        if (glia_is_one_of(piece, length, words))
+            return true;
+        piece += length;
+    }
+    return false;
+}
+
+/* Fills `parts` if the candidates make a split, and leaves it empty otherwise. */
+static bool choose_parts(const string_list *candidates, const char *separators, const char *parts[PARTS],
+                         glia_error *error) {
+    const char *found[PARTS] = {0}, *rival = NULL;
+    int contested = 0;
+    for (size_t i = 0; i < candidates->count; i++) {
+        for (int part = 0; part < PARTS; part++) {
+            if (!is_named(candidates->items[i], separators, part_names[part]))
+                continue;
+            if (found[part]) {
+                rival = found[part];
+                contested = part;
+            }
+            found[part] = candidates->items[i];
+        }
+    }
+    if (!found[TRAIN] || !(found[VAL] || found[TEST] || candidates->count == 1))
+        return true;
+    if (rival)
+        return glia_fail(error, GLIA_ERROR_DATA,
+                         "%s and %s could each be the %.*s part of the data; move one away, or give the path of a part",
+                         rival, found[contested], (int)strcspn(part_names[contested], " "), part_names[contested]);
+    memcpy(parts, found, sizeof found);
+    return true;
+}
+
+bool glia_find_split(const char *path, data_split *split, glia_error *error) {
+    *split = (data_split){0};
+    const char *parts[PARTS] = {0};
+    string_list files = {0}, folders = {0};
+    bool ok = true;
+    if (glia_is_folder(path)) {
+        ok = glia_list_folder(path, &files, &folders, NULL, error) && choose_parts(&folders, "", parts, error);
+        glia_keep_idx_images(&files);
+        ok = ok && (parts[TRAIN] || choose_parts(&files, "-_.", parts, error));
+    }
+    if (!parts[TRAIN])
+        parts[TRAIN] = path;
+    char **copies[PARTS] = {&split->train, &split->val, &split->test};
+    for (int part = 0; ok && part < PARTS; part++)
+        ok = !parts[part] || (*copies[part] = glia_format(error, "%s", parts[part]));
+    glia_strings_free(&files);
+    glia_strings_free(&folders);
+    if (!ok)
+        glia_split_free(split);
+    return ok;
+}
+
+void glia_split_free(data_split *split) {
+    free(split->train);
+    free(split->val);
+    free(split->test);
+    *split = (data_split){0};
+}
