@@ -17,6 +17,13 @@ bad_usage() {
   exit 2
 }
 
+# Sets $data from the first of the script's arguments.
+take_data() {
+  [[ ${1-} != -h && ${1-} != --help ]] || { show_help && exit; }
+  [[ -d ${1-} ]] || bad_usage "name the folder that holds the data sets"
+  data=$1
+}
+
 # Sets $GLIA.
 build_glia() {
   "$root/scripts/setup" jq
@@ -24,7 +31,8 @@ build_glia() {
   export GLIA=${GLIA:-$root/build/glia}
 }
 
-# Sets $python.
+# install_peers [PACKAGE...]: sets $python.
+# shellcheck disable=SC2120
 install_peers() {
   python=$("$root/scripts/peers" "$@")/bin/python
   export PYTHONPATH=$root/tests/oracle
@@ -62,4 +70,12 @@ store() {
       'map(select(.row != $new.row)) + [$new + {$machine}] | sort_by(.row)[]' "$file" >"$scratch/stored"
     cat "$scratch/stored" >"$file"
   done
+}
+
+# For one line.
+show_and_store() {
+  local line
+  read -r line
+  jq -r 'to_entries | map("\(.key) \(.value)") | join(", ")' <<<"$line"
+  store "$1" <<<"$line"
 }

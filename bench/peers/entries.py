@@ -17,7 +17,7 @@ ENTRIES = {
     entry.network: entry
     for entry in [
         Entry("mlp", 128, (784,), 10, inference=False),
-        Entry("lenet5", 128, (1, 28, 28), 10, inference=False),
+        Entry("lenet5", 128, (1, 32, 32), 10, inference=False),
         Entry("resnet20", 128, (3, 32, 32), 10, inference=False),
         Entry("alexnet", 32, settings=("variant=torchvision",)),
         Entry("resnet18", 16),

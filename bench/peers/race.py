@@ -1,7 +1,7 @@
 """Races glia against PyTorch (a training step), and against ONNX Runtime and OpenVINO (inference on one example).
 
-Both sides get the same network, batch, threads and float32 precision, and random data. The peer runs in whichever of its
-ways proves fastest. The two sides then take turns, and each figure is the median of its rounds' medians.
+Both sides get the same network, batch, threads and float32 precision, and random data. The peer runs in whichever of
+its ways proves fastest. The two sides then take turns, and each figure is the median of its rounds' medians.
 """
 
 import argparse
@@ -168,7 +168,9 @@ def main() -> None:
             if not options.quick:
                 print(json.dumps(result), flush=True)
     for mode, values in ratios.items():
-        print(f"{mode}: geometric mean {statistics.geometric_mean(values):.2f}, least {min(values):.2f}", file=sys.stderr)
+        print(
+            f"{mode}: geometric mean {statistics.geometric_mean(values):.2f}, least {min(values):.2f}", file=sys.stderr
+        )
 
 
 if __name__ == "__main__":

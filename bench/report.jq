@@ -1,0 +1,74 @@
+# Takes a page of Markdown, and fills its marked parts from $results. See bench/report.
+
+def stored($table): $results | map(select(.table == $table)) | group_by(.row) | map(last);
+def stored($table; $row): stored($table)[] | select(.row == $row);
+
+def fixed($decimals):
+  (if . < 0 then "-" else "" end) + (fabs * pow(10; $decimals) | round | tostring
+    | "0" * ([$decimals + 1 - length, 0] | max) + . | .[:length - $decimals] + "." + .[length - $decimals:] | rtrimstr("."));
+def whole: round | tostring | until(test("[0-9]{4}") | not; sub("(?<a>[0-9])(?<b>[0-9]{3}(,|$))"; "\(.a),\(.b)"));
+def figure: if . == null then "" elif fabs >= 100 then whole elif fabs >= 10 then fixed(1) elif fabs >= 1 then fixed(2)
+            else fixed(3) end;
+def times: fixed(2) + "×";
+def percent: . * 100 | fixed(0) + "%";
+def code: if . == "" then "none" else "`\(.)`" end;
+def geometric_mean: map(log) | add / length | exp;
+
+def table($headings; cells):
+  if length == 0 then "No result is stored."
+  else ([$headings, ($headings | map("---")), (.[] | [cells])] | map("| \(join(" | ")) |") | join("\n")) end;
+
+def races($mode; $avx2): stored("race") | map(select(.mode == $mode and (.row | endswith("/avx2")) == $avx2)) | sort_by(.peer_ms);
+def peer_name: {onnxruntime: "ONNX Runtime", openvino: "OpenVINO"}[.peer] // "PyTorch";
+def summary: map(.ratio) | "\(geometric_mean | times) (geometric mean of \(length) networks, from \(min | times) to \(max | times))";
+def with_summary(table): if length == 0 then table else "\(table)\n\nOverall: \(summary)." end;
+def tried: .peer as $best | .tried | to_entries | map(select(.key != $best) | "\(.key) \(.value | figure)") | join(", ");
+
+def training: with_summary(table(
+  ["Network", "Batch", "glia, ms", "Floor, ms", "PyTorch, ms", "Speed", "PyTorch's way", "Its other ways, ms", "glia, MB", "PyTorch, MB"];
+  (.network | code), .batch, (.ms, .floor_ms, .peer_ms | figure), (.ratio | times), .peer, tried,
+  (.megabytes, .peer_megabytes | if . then whole else "" end)));
+
+def inference: with_summary(table(
+  ["Network", "glia, ms", "Floor, ms", "Peer, ms", "Speed", "Faster peer", "The other, ms"];
+  (.network | code), (.ms, .floor_ms, .peer_ms | figure), (.ratio | times), peer_name, tried));
+
+def headline: [
+  (races("train"; false) | select(length > 0) | "| Training step, against PyTorch at its best | \(summary) |"),
+  (races("infer"; false) | select(length > 0) | "| Inference, against the faster of ONNX Runtime and OpenVINO | \(summary) |"),
+  (stored("quality"; "fashion-mnist/default")
+    | "| Fashion-MNIST, with no options | accuracy \(.value | figure) in \(.seconds | whole) s |"),
+  (stored("fine-tune"; "flowers")
+    | "| Fine-tuning `resnet18` on flower photos | accuracy \(.accuracy | figure) in \(.seconds | whole) s; PyTorch \(.peer_accuracy | figure) in \(.peer_seconds | whole) s |"),
+  (stored("footprint"; "picture") | "| `glia predict` on a small picture, from start to exit | \(.ms | whole) ms |"),
+  (stored("footprint"; "static-program") | "| A static program that predicts | \(.bytes / 1e6 | fixed(1)) MB |")
+] | ["| Measure | Result |", "| --- | --- |"] + . | join("\n");
+
+def parts: {
+  headline: headline,
+  machine: ([($results | map(.machine) | unique | map("- " + .)[]),
+             (stored("race") | map("- \(peer_name) \(.peer_version)") | unique[])] | join("\n")),
+  training: (races("train"; false) | training),
+  inference: (races("infer"; false) | inference),
+  training_avx2: (races("train"; true) | training),
+  inference_avx2: (races("infer"; true) | inference),
+  whole_run: (stored("whole-run") | table(
+    ["Data", "Options", "Images", "First epoch, s", "Then, images/s", "Bare step, images/s", "Share"];
+    .row, (.options | code), (.images | whole), (.first_epoch_seconds, .per_second, .step_per_second | figure),
+    (.share | percent))),
+  fine_tune: (stored("fine-tune") | table(
+    ["Epochs", "Batch", "Size", "glia's accuracy", "PyTorch's", "glia, s", "PyTorch, s"];
+    .epochs, .batch, .size, (.accuracy, .peer_accuracy, .seconds, .peer_seconds | figure))),
+  footprint: (stored("footprint") | table(
+    ["Measure", "Result"]; .row, if .ms then "\(.ms | figure) ms" else "\(.bytes | whole) bytes" end)),
+  quality: (stored("quality") | sort_by(.data, .row) | table(
+    ["Row", "Options", "Score", "Result", "Floor", "Baseline", "Processor time, s"];
+    .row, (.options | code), (.score | code), (.value | figure) + (if .met then "" else " (misses)" end),
+    (.floor, .baseline, .cpu_seconds | figure)))
+};
+
+parts as $parts
+| split("<!-- end -->")
+| map(sub("(?s)(?<mark><!-- results (?<name>\\w+) -->).*";
+          "\(.mark)\n\($parts[.name] // error("no part is called \(.name)"))\n"))
+| join("<!-- end -->")
