@@ -17,6 +17,7 @@ typedef struct answer_writer {
     glia_monitor monitor;
     const char *prefix; /* of the names of the answer's columns; may be NULL */
     bool headed;        /* the CSV header is written */
+    bool out_of_memory; /* while writing a row */
     size_t answered, failed;
 } answer_writer;
 
@@ -27,7 +28,8 @@ bool glia_answers_write(answer_writer *writer, const char *input, const glia_ans
 bool glia_answers_fail(answer_writer *writer, const char *input, const char *reason, glia_error *error);
 
 /* For a task that writes CSV rows of its own: these end a line with the answer's columns, each after a separator. They
- * are "label" and "score" (then "label_2" and so on), "labels" or "value". The first sets `headed`; the second counts.
+ * are "label" and "score" (then "label_2" and so on), "labels" or "value". The first sets `headed`; the second counts,
+ * or leaves the cells empty if `answer` is NULL.
  */
 void glia_answers_end_header(answer_writer *writer);
 void glia_answers_end_row(answer_writer *writer, const glia_answer *answer);

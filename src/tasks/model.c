@@ -49,7 +49,8 @@ glia_model *glia_model_from_file(model_file file, glia_settings *settings, glia_
     }
     *model = (glia_model){.file = file, .settings = settings ? settings : glia_settings_create(NULL, error)};
     if (model->settings && find_decoder(model, error) && read_classes(model, error) &&
-        glia_settings_fill(model->settings, model->decoder->settings, error) && model->decoder->open(model, error))
+        glia_settings_fill(model->settings, model->decoder->settings, error) &&
+        (!model->decoder->open || model->decoder->open(model, error)))
         return model;
     glia_model_free(model);
     return NULL;

@@ -16,7 +16,8 @@ typedef struct {
     const char *task, *input;
     const glia_setting *settings; /* those that may be given when a model is loaded; may be NULL */
 
-    /* Validates the record, which is untrusted, and makes the model's `state`, which `close` releases even on failure.
+    /* May be NULL. Validates the record, which is untrusted, and makes the model's `state`, which `close` releases even
+     * on failure.
      */
     bool (*open)(glia_model *model, glia_error *error);
     void (*close)(void *state);

@@ -8,7 +8,8 @@
 #include <locale.h>
 #include <stdio.h>
 
-/* Write markup of one's own to `stream`, and text through glia_page_text. Numbers print with a decimal point. */
+/* Write markup of one's own to `stream`, and text through glia_page_text. Numbers print with a decimal point. The
+ * classes "gallery" (of figures) and "matrix" (a table) are styled. */
 typedef struct {
     FILE *stream;
     locale_t locale; /* the thread's own, from glia_page_begin to glia_page_end */
@@ -18,6 +19,7 @@ void glia_page_begin(page *p, const char *title);
 void glia_page_end(page *p);
 
 void glia_page_text(page *p, const char *text);
+void glia_page_number(page *p, double value);
 void glia_page_heading(page *p, const char *text);
 void glia_page_paragraph(page *p, const char *format, ...) GLIA_PRINTF(2, 3);
 

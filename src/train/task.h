@@ -52,7 +52,7 @@ typedef struct {
     glia_problem problem;
     bool exact;           /* `solve` finds the model, with no gradient steps and no graph */
     bool augments;        /* an example's inputs vary in training, so frozen features cannot be computed once */
-    const char *score;    /* starts as the task's */
+    const char *score;    /* starts as the task's main one */
     uint64_t fingerprint; /* glia_job_split starts it; resuming on data that gives another is refused */
 
     /* Filled by the functions below. */
@@ -86,10 +86,11 @@ struct task {
     const char *name;  /* such as "classify" */
     const char *input; /* such as "table" */
     glia_input_kind networks;
-    const char *unit; /* what examples are called, such as "rows" */
+    const char *unit;  /* what examples are called, such as "rows" */
+    const char *forms; /* what DATA may be, for messages, such as "a CSV or TSV file" */
     /* Its own lists, or NULL. The first is about reading data, and applies to evaluating and predicting too. */
     const glia_setting *settings[TASK_LISTS];
-    const char *score; /* the key of the score that picks the best epoch */
+    const char *main_score; /* the key of the score that picks the best epoch */
     bool lower_is_better;
 
     /* Whether DATA looks like this kind of input. The table's first row that says so is used. */

@@ -12,6 +12,10 @@ typedef struct {
     float *probabilities;   /* [held_out.count, classes], from the last scoring */
 } classification;
 
+static inline bool class_applies(const classification *c, size_t classes, size_t example, size_t index) {
+    return c->several ? c->several[example * classes + index] : c->labels[example] == (int32_t)index;
+}
+
 /* For the task's `settings`: "class_weights" and "smoothing". */
 extern const glia_setting glia_class_settings[];
 
@@ -19,9 +23,10 @@ extern const glia_setting glia_class_settings[];
  * facts, sets problem.outputs and works out the weights. Fewer than two classes is an error. */
 bool glia_classes_record(job *j, classification *c, const char *const *names, size_t count, glia_error *error);
 
-/* In `read` when `trained`: the record's class of that name, or -1. It searches, so call it once per name. */
+/* Once the classes are recorded: the record's class of that name, or -1. It searches, so call it once per name. */
 int32_t glia_classes_find(const job *j, const char *name);
 const char *glia_classes_name(const job *j, size_t index);
+size_t glia_classes_count(const job *j);
 
 /* The rest of `build`: the network over `input`, the output "logits" with one column per class, and the loss. */
 glia_loss glia_classes_build(job *j, glia_scope scope, glia_tensor *input);

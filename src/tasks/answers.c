@@ -1,0 +1,168 @@
+#include "tasks/answers.h"
+
+#include "base/error.h"
+#include "base/monitor.h"
+#include "base/number.h"
+#include "data/table/csv.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_classifier(const answer_writer *writer) {
+    return writer->predictor->model->class_count > 0;
+}
+
+static bool has_several(const answer_writer *writer) {
+    return writer->predictor->model->several;
+}
+
+/* A graph computes in float32, and more digits than that would be noise. */
+static number_text value_text(double value) {
+    return (float)value == value ? glia_float_text((float)value) : glia_number_text(value);
+}
+
+/* ---- CSV ---- */
+
+static void write_heading(const answer_writer *writer, const char *name, int rank) {
+    fprintf(writer->stream, "%c%s%s", writer->separator, writer->prefix ? writer->prefix : "", name);
+    if (rank > 1)
+        fprintf(writer->stream, "_%d", rank);
+}
+
+void glia_answers_end_header(answer_writer *writer) {
+    if (!is_classifier(writer) || has_several(writer))
+        write_heading(writer, is_classifier(writer) ? "labels" : "value", 1);
+    else
+        for (int rank = 1; rank <= writer->predictor->top; rank++) {
+            write_heading(writer, "label", rank);
+            write_heading(writer, "score", rank);
+        }
+    fputc('\n', writer->stream);
+    writer->headed = true;
+}
+
+/* As one cell, the way that training reads them. */
+static void write_labels_cell(answer_writer *writer, const glia_answer *answer) {
+    size_t size = 1;
+    for (size_t i = 0; i < answer->label_count; i++)
+        size += strlen(answer->labels[i].name) + 1;
+    char *cell = glia_allocate(size, 1, NULL), *end = cell;
+    for (size_t i = 0; cell && i < answer->label_count; i++)
+        end = stpcpy(stpcpy(end, i ? ";" : ""), answer->labels[i].name);
+    writer->out_of_memory |= !cell;
+    fputc(writer->separator, writer->stream);
+    glia_csv_write_cell(writer->stream, cell ? cell : "", writer->separator);
+    free(cell);
+}
+
+void glia_answers_end_row(answer_writer *writer, const glia_answer *answer) {
+    if (!answer)
+        for (int i = is_classifier(writer) && !has_several(writer) ? 2 * writer->predictor->top : 1; i > 0; i--)
+            fputc(writer->separator, writer->stream);
+    else if (!is_classifier(writer))
+        fprintf(writer->stream, "%c%s", writer->separator, value_text(answer->value).text);
+    else if (has_several(writer))
+        write_labels_cell(writer, answer);
+    else
+        for (size_t i = 0; i < answer->label_count; i++) {
+            fputc(writer->separator, writer->stream);
+            glia_csv_write_cell(writer->stream, answer->labels[i].name, writer->separator);
+            fprintf(writer->stream, "%c%s", writer->separator, glia_float_text(answer->labels[i].score).text);
+        }
+    fputc('\n', writer->stream);
+    writer->answered += answer != NULL;
+}
+
+/* ---- JSON ---- */
+
+/* Takes over `line`. */
+static bool write_json(const answer_writer *writer, json_t *line, int digits, glia_error *error) {
+    char *text = line ? glia_json_dump(line, JSON_COMPACT | JSON_REAL_PRECISION(digits), error) : NULL;
+    bool ok = text || glia_fail_memory(error);
+    if (ok)
+        fprintf(writer->stream, "%s\n", text);
+    free(text);
+    json_decref(line);
+    return ok;
+}
+
+/* "labels" lists names, and "scores" their probabilities. */
+static json_t *classes_json(const answer_writer *writer, const char *input, const glia_answer *answer) {
+    json_t *line =
+        json_pack("{sosssf}", "input", glia_json_text(input), "label", answer->label, "score", answer->score);
+    if (!has_several(writer) && writer->predictor->top == 1)
+        return line;
+    bool ok = glia_json_merge(line, json_pack("{s[]s[]}", "labels", "scores"), NULL);
+    for (size_t i = 0; ok && i < answer->label_count; i++)
+        ok = glia_json_append(json_object_get(line, "labels"), json_string(answer->labels[i].name), NULL) &&
+             glia_json_append(json_object_get(line, "scores"), json_real(answer->labels[i].score), NULL);
+    if (ok)
+        return line;
+    json_decref(line);
+    return NULL;
+}
+
+/* ---- Text ---- */
+
+/* A name can hold anything, and must neither break the line nor command the terminal. */
+static void write_plainly(FILE *stream, const char *text) {
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        if (*c < ' ' || *c == 0x7f)
+            fprintf(stream, "\\x%02x", *c);
+        else
+            fputc(*c, stream);
+}
+
+static void write_text(const answer_writer *writer, const char *input, const glia_answer *answer) {
+    write_plainly(writer->stream, input);
+    if (!is_classifier(writer))
+        fprintf(writer->stream, "\t%s", value_text(answer->value).text);
+    for (size_t i = 0; i < answer->label_count; i++) {
+        long thousandths = lroundf(answer->labels[i].score * 1000);
+        fputc('\t', writer->stream);
+        write_plainly(writer->stream, answer->labels[i].name);
+        fprintf(writer->stream, "\t%ld.%03ld", thousandths / 1000, thousandths % 1000);
+    }
+    fputc('\n', writer->stream);
+}
+
+/* ---- Any format ---- */
+
+bool glia_answers_write(answer_writer *writer, const char *input, const glia_answer *answer, glia_error *error) {
+    if (writer->format == ANSWERS_CSV) {
+        if (!writer->headed) {
+            fputs("path", writer->stream);
+            glia_answers_end_header(writer);
+        }
+        glia_csv_write_cell(writer->stream, input, writer->separator);
+        glia_answers_end_row(writer, answer);
+        return true;
+    }
+    writer->answered++;
+    if (writer->format == ANSWERS_TEXT) {
+        write_text(writer, input, answer);
+        return true;
+    }
+    if (is_classifier(writer))
+        return write_json(writer, classes_json(writer, input, answer), 7, error);
+    return write_json(writer,
+                      json_pack("{soso}", "input", glia_json_text(input), "value", glia_json_number(answer->value)),
+                      (float)answer->value == answer->value ? 9 : 17, error);
+}
+
+bool glia_answers_fail(answer_writer *writer, const char *input, const char *reason, glia_error *error) {
+    glia_warn(writer->monitor, "%s", reason);
+    writer->failed++;
+    return writer->format != ANSWERS_JSON ||
+           write_json(writer, json_pack("{soso}", "input", glia_json_text(input), "error", glia_json_text(reason)), 0,
+                      error);
+}
+
+bool glia_answers_flush(answer_writer *writer, glia_error *error) {
+    if (writer->out_of_memory)
+        return glia_fail_memory(error);
+    if (fflush(writer->stream) != 0 || ferror(writer->stream))
+        return glia_fail_errno(error, "cannot write the answers");
+    return glia_progress(writer->monitor, "predicting", "answers", (int64_t)writer->answered, 0, error);
+}

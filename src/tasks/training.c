@@ -1,0 +1,233 @@
+/* Training and checking: from the user's request to a job that has read its data, and from there to a run folder. */
+#include "base/error.h"
+#include "base/monitor.h"
+#include "base/system.h"
+#include "data/walk.h"
+#include "tasks/table.h"
+#include "train/checkpoint.h"
+#include "train/report.h"
+#include "train/summary.h"
+#include "train/trainer.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    glia_training training; /* on resuming, completed from the earlier request */
+    glia_settings *settings;
+    json_t *earlier; /* settings.json of the run being resumed */
+    data_split split;
+    run_folder folder;
+    job job;
+    run_results results;
+} session;
+
+static void end_session(session *s) {
+    glia_job_end(&s->job);
+    glia_folder_close(&s->folder);
+    glia_split_free(&s->split);
+    glia_settings_free(s->settings);
+    json_decref(s->earlier);
+    json_decref(s->results.scores);
+    json_decref(s->results.history);
+    json_decref(s->results.problems);
+}
+
+/* ---- The request ---- */
+
+static bool is_none(const char *validation) {
+    return validation && strcmp(validation, "none") == 0;
+}
+
+static bool begin_job(session *s, glia_options options, glia_error *error) {
+    const glia_training *asked = &s->training;
+    job *j = &s->job;
+    if (!asked->task || !asked->data == !asked->examples || (asked->network && asked->own) ||
+        (asked->own && (!asked->own->name || !asked->own->build)))
+        return glia_fail(
+            error, GLIA_ERROR_ARGUMENT,
+            "training needs a task, either data or examples, and at most one network, with a name and a builder");
+    if (asked->examples && asked->validation && !is_none(asked->validation))
+        return glia_fail(error, GLIA_ERROR_ARGUMENT, "arrays are validated on a share of themselves, or on \"none\"");
+    if (asked->data && !glia_find_split(asked->data, &s->split, error))
+        return false;
+    const task *t = asked->data ? glia_task_for_data(asked->task, s->split.train, s->settings, error)
+                                : glia_task_find(asked->task, "array", error);
+    if (!t || !glia_job_begin(j, t, s->settings, options, error))
+        return false;
+    j->data = s->split.train;
+    j->whole_data = asked->data;
+    j->examples = asked->examples;
+    j->validation = is_none(asked->validation) ? NULL : asked->validation ? asked->validation : s->split.val;
+    j->network = asked->own;
+    j->own->network_name = asked->network;
+    j->own->no_validation = is_none(asked->validation);
+    if (s->split.test)
+        glia_say(j->monitor, "Leaving %s for `glia eval`.", s->split.test);
+    return true;
+}
+
+static bool read_data(session *s, glia_error *error) {
+    job *j = &s->job;
+    return j->task->read(j, error) && glia_job_record(j, error) &&
+           (s->results.problems = glia_notes_table(&j->notes, error));
+}
+
+glia_summary *glia_check(glia_training training, glia_options options, glia_error *error) {
+    session s = {training, glia_settings_from_pairs(options.settings, error)};
+    job *j = &s.job;
+    json_t *result = NULL;
+    bool ok = s.settings && begin_job(&s, options, error) && read_data(&s, error) &&
+              (j->exact || glia_train_rehearse(j, error)) &&
+              ((result = json_pack("{ssssso}", "task", j->task->name, "input", j->task->input, "network",
+                                   glia_json_text(j->network->name))) ||
+               glia_fail_memory(error)) &&
+              glia_json_merge(result, json_incref(j->facts), error) &&
+              glia_json_merge(result,
+                              json_pack("{sIsIsO}", "skipped", (json_int_t)j->notes.counts[NOTE_SKIPPED], "repaired",
+                                        (json_int_t)j->notes.counts[NOTE_REPAIRED], "problems", s.results.problems),
+                              error);
+    end_session(&s);
+    return glia_summary_of(result, ok, error);
+}
+
+/* ---- settings.json ---- */
+
+/* Absolute, so that the run can be resumed from another folder. */
+static json_t *path_json(const char *path) {
+    char *absolute = path && !is_none(path) ? realpath(path, NULL) : NULL;
+    json_t *json = path ? glia_json_text(absolute ? absolute : path) : json_null();
+    free(absolute);
+    return json;
+}
+
+static bool write_request(const session *s, glia_error *error) {
+    const glia_training *asked = &s->training;
+    const json_t *record = s->job.record;
+    json_t *request =
+        json_pack("{sssssososs?s{}sO*sO*}", "glia", glia_version(), "task", asked->task, "data", path_json(asked->data),
+                  "validation", path_json(asked->validation), "asked_network", asked->network, "given", "network",
+                  json_object_get(record, "network"), "settings", json_object_get(record, "settings"));
+    bool ok = request || glia_fail_memory(error);
+    for (size_t i = 0; ok && i < glia_settings_count(s->settings); i++) {
+        const char *key = glia_settings_key(s->settings, i), *value = glia_settings_text(s->settings, key, "");
+        ok = json_object_set_new(json_object_get(request, "given"), key, glia_json_text(value)) == 0 ||
+             glia_fail(error, GLIA_ERROR_ARGUMENT, "cannot record the setting \"%s\"", key);
+    }
+    ok = ok && glia_folder_write_json(&s->folder, RUN_SETTINGS, request, error);
+    json_decref(request);
+    return ok;
+}
+
+static bool recall_request(session *s, glia_error *error) {
+    glia_training *asked = &s->training;
+    if (!(s->earlier = glia_json_read(s->folder.files[RUN_SETTINGS], error)))
+        return false;
+    const char *task_name = glia_json_get_text(s->earlier, "task", ""), *key;
+    if (asked->task && strcmp(asked->task, task_name) != 0)
+        return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s is a run of the task \"%s\"", s->folder.path, task_name);
+    asked->task = task_name;
+    if (!asked->data && !asked->examples)
+        asked->data = glia_json_get_text(s->earlier, "data", NULL);
+    if (!asked->validation)
+        asked->validation = glia_json_get_text(s->earlier, "validation", NULL);
+    if (!asked->network && !asked->own)
+        asked->network = glia_json_get_text(s->earlier, "asked_network", NULL);
+    /* Asking for a length in one way replaces the earlier length, however that was given. */
+    bool new_length = glia_settings_text(s->settings, "epochs", NULL) || glia_settings_text(s->settings, "time", NULL);
+    json_t *value;
+    json_object_foreach (json_object_get(s->earlier, "given"), key, value) {
+        if (glia_settings_text(s->settings, key, NULL) || !json_is_string(value) ||
+            (new_length && glia_is_one_of(key, strlen(key), "epochs time")))
+            continue;
+        if (!glia_settings_set(s->settings, key, json_string_value(value), error))
+            return false;
+    }
+    return true;
+}
+
+static bool refuse_change(const session *s, const char *key, const json_t *before, const json_t *now,
+                          glia_error *error) {
+    const char *was = glia_json_get_text(before, key, "unset"), *is = glia_json_get_text(now, key, "unset");
+    return strcmp(was, is) == 0 || glia_is_one_of(key, strlen(key), "epochs time patience") ||
+           glia_fail(
+               error, GLIA_ERROR_ARGUMENT,
+               "%s was trained with %s %s, and cannot go on with %s; to change it, start a new run with --from %s",
+               s->folder.path, key, was, is, s->folder.path);
+}
+
+static bool check_unchanged(session *s, glia_error *error) {
+    json_t *before = json_object_get(s->earlier, "settings"), *now = json_object_get(s->job.record, "settings"), *value;
+    const char *key;
+    bool ok = !before || refuse_change(s, "network", s->earlier, s->job.record, error);
+    json_object_foreach (before ? now : NULL, key, value)
+        ok = ok && refuse_change(s, key, before, now, error);
+    return ok && glia_checkpoint_check(&s->job, &s->folder, error);
+}
+
+/* ---- Training ---- */
+
+/* A held-out share is worth learning from once it has given its score. Separate validation data never is. */
+static bool solve(session *s, glia_error *error) {
+    job *j = &s->job;
+    if (!j->task->solve(j, j->train, error) ||
+        (j->held_out.count && !j->task->score(j, true, s->results.scores, error)))
+        return false;
+    example_list all = {NULL, j->own->example_count};
+    bool ok = j->validation || !j->held_out.count || (all.items = glia_allocate(all.count, sizeof *all.items, error));
+    for (size_t i = 0; all.items && i < all.count; i++)
+        all.items[i] = i;
+    ok = ok && (!all.items || j->task->solve(j, all, error)) &&
+         glia_json_set(j->record, "validation", glia_plain_scores(s->results.scores), error) &&
+         glia_model_file_write(s->folder.files[RUN_MODEL], (model_file){j->store, NULL, j->record}, error);
+    free(all.items);
+    return ok;
+}
+
+static bool learn(session *s, double started, glia_error *error) {
+    job *j = &s->job;
+    run_results *results = &s->results;
+    if (!(results->scores = json_object()) || !(results->history = json_array()))
+        return glia_fail_memory(error);
+    glia_notes_tell(&j->notes, j->monitor, s->folder.files[RUN_PROBLEMS]);
+    if (!write_request(s, error) || !glia_folder_write_table(&s->folder, RUN_PROBLEMS, results->problems, error))
+        return false;
+    bool ok = j->exact ? solve(s, error)
+                       : glia_train_steps(j, &s->folder, started, results->history, error) &&
+                             (!j->held_out.count || j->task->score(j, true, results->scores, error));
+    const json_t *last = json_array_get(results->history, json_array_size(results->history) - 1);
+    results->seconds = fmax(glia_now() - started, glia_json_get_number(last, "seconds", 0));
+    return ok && glia_report_write(j, s->folder.files[RUN_REPORT], results, error);
+}
+
+static json_t *sum_up(session *s, glia_error *error) {
+    job *j = &s->job;
+    const run_folder *folder = &s->folder;
+    json_t *result = json_pack(
+        "{sosososOsIsO*sfso}", "run", glia_json_text(folder->path), "model", glia_json_text(folder->files[RUN_MODEL]),
+        "report", glia_json_text(folder->files[RUN_REPORT]), "network", json_object_get(j->record, "network"), "epochs",
+        (json_int_t)json_array_size(s->results.history), "best_epoch", json_object_get(j->record, "epoch"), "seconds",
+        s->results.seconds, "validation", glia_plain_scores(s->results.scores));
+    if ((result || glia_fail_memory(error)) && (!j->task->describe || j->task->describe(j, result, error)))
+        return result;
+    json_decref(result);
+    return NULL;
+}
+
+/* A new run's request is written before the data is read: that proves the folder writable, and lets a run that is
+ * killed while reading be resumed. */
+glia_summary *glia_train(glia_training training, glia_options options, glia_error *error) {
+    double started = glia_now();
+    session s = {training, glia_settings_from_pairs(options.settings, error)};
+    bool ok = s.settings != NULL;
+    if (training.resume)
+        ok = ok && glia_folder_reopen(&s.folder, training.run, error) && recall_request(&s, error) &&
+             begin_job(&s, options, error) && read_data(&s, error) && check_unchanged(&s, error);
+    else
+        ok = ok && begin_job(&s, options, error) && glia_folder_create(&s.folder, training.run, error) &&
+             write_request(&s, error) && read_data(&s, error);
+    json_t *result = ok && learn(&s, started, error) ? sum_up(&s, error) : NULL;
+    end_session(&s);
+    return glia_summary_of(result, result != NULL, error);
+}
