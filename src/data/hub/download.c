@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHA256_DIGITS = 2 * SHA256_DIGEST_SIZE, MEGABYTE = 1000000 };
+enum { MEGABYTE = 1000000 };
 
 /* libcurl brings some thirty libraries with it, whose loading would double the time that glia takes to start. */
 typedef struct {
@@ -40,9 +40,7 @@ static bool load_libcurl(libcurl *curl, glia_error *error) {
 typedef struct {
     const hub_request *request;
     hub_reply *reply;
-    /* A large file's SHA-256 comes with the redirect to its store, whose own tag means something else. A small file's
-     * tag is its name in Git. */
-    char linked_tag[SHA256_DIGITS + 1], tag[SHA256_DIGITS + 1];
+    bool described; /* all that was wanted has come, so a redirect need not be followed */
 } transfer;
 
 /* Copies the header's value if it has this name and is a SHA-1 or a SHA-256, quoted or not, that fits. */
@@ -61,9 +59,11 @@ static size_t on_header(char *bytes, size_t one, size_t count, void *user) {
     char line[128];
     snprintf(line, sizeof line, "%.*s", (int)count, bytes);
     take_digest(line, "x-repo-commit", self->reply->commit, sizeof self->reply->commit);
-    take_digest(line, "x-linked-etag", self->linked_tag, sizeof self->linked_tag);
-    take_digest(line, "etag", self->tag, sizeof self->tag);
-    return one * count;
+    if (!self->reply->checksum[0])
+        take_digest(line, "etag", self->reply->checksum, sizeof self->reply->checksum);
+    take_digest(line, "x-linked-etag", self->reply->checksum, sizeof self->reply->checksum);
+    self->described = !self->request->path && line[0] < ' ' && self->reply->commit[0] && self->reply->checksum[0];
+    return self->described ? 0 : one * count;
 }
 
 static int on_progress(void *user, curl_off_t total, curl_off_t done, curl_off_t to_send, curl_off_t sent) {
@@ -109,6 +109,8 @@ static bool perform(transfer *self, FILE *stream, glia_error *error) {
     curl.get(handle, CURLINFO_RESPONSE_CODE, &self->reply->status);
     curl.cleanup(handle);
 
+    if (self->described)
+        return true;
     if (code == CURLE_ABORTED_BY_CALLBACK)
         return glia_fail(error, GLIA_ERROR_CANCELLED, "cancelled");
     if (code == CURLE_WRITE_ERROR)
@@ -120,8 +122,6 @@ static bool perform(transfer *self, FILE *stream, glia_error *error) {
 }
 
 static bool verify(const atomic_file *file, const char *expected, glia_error *error) {
-    if (!expected[0])
-        return glia_fail(error, GLIA_ERROR_DATA, "the server gave no checksum, so the file cannot be verified");
     FILE *stream = fflush(file->stream) == 0 ? fopen(file->temporary, "rbe") : NULL;
     if (!stream)
         return glia_fail_errno(error, "cannot write %s", file->path);
@@ -150,10 +150,12 @@ bool glia_hub_request(const hub_request *request, hub_reply *reply, glia_error *
     *reply = (hub_reply){0};
     transfer self = {request, reply};
     if (!request->path)
-        return perform(&self, NULL, error);
+        return perform(&self, NULL, error) &&
+               (self.described ||
+                glia_fail(error, GLIA_ERROR_DATA, "the server gave no commit or no checksum; is it a model hub?"));
     atomic_file file;
     bool ok = glia_atomic_open(&file, request->path, error) && perform(&self, file.stream, error) &&
-              verify(&file, self.linked_tag[0] ? self.linked_tag : self.tag, error) && glia_atomic_commit(&file, error);
+              verify(&file, request->checksum, error) && glia_atomic_commit(&file, error);
     glia_atomic_discard(&file);
     return ok;
 }

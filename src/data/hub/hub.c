@@ -146,7 +146,8 @@ static bool explain(const client *hub, const char *file, long status, glia_error
     return glia_fail_within(error, "%s", file);
 }
 
-static bool ask(client *hub, const char *revision, const char *file, const char *path, hub_reply *reply,
+/* With no `path`, fills `description`. With one, downloads the file that it describes. */
+static bool ask(client *hub, const char *revision, const char *file, const char *path, hub_reply *description,
                 glia_error *error) {
     long patience = strtol(variable(path ? "HF_HUB_DOWNLOAD_TIMEOUT" : "HF_HUB_ETAG_TIMEOUT", "0"), NULL, 10);
     hub_request request = {
@@ -155,11 +156,17 @@ static bool ask(client *hub, const char *revision, const char *file, const char 
         .certificates = variable("REQUESTS_CA_BUNDLE", variable("CURL_CA_BUNDLE", variable("SSL_CERT_FILE", NULL))),
         .patience = patience > 0 ? min64(patience, MAX_PATIENCE) : DEFAULT_PATIENCE,
         .path = path,
+        .checksum = description->checksum,
         .monitor = hub->monitor,
     };
     if (hub->out_of_memory)
         return glia_fail_memory(error);
-    return glia_hub_request(&request, reply, error) || explain(hub, file, reply->status, error);
+    hub_reply reply;
+    if (!glia_hub_request(&request, &reply, error))
+        return path ? glia_fail_within(error, "%s", file) : explain(hub, file, reply.status, error);
+    if (!path)
+        *description = reply;
+    return true;
 }
 
 /* Both files come from one commit, and the reference is written last, so the cache never names a partial snapshot. */
@@ -168,22 +175,20 @@ static bool download(client *hub, const char **folder, glia_error *error) {
         return glia_fail(error, GLIA_ERROR_IO, "it is not cached in %s, and HF_HUB_OFFLINE forbids downloading it",
                          hub->cache);
     hub->token = find_token(hub);
-    hub_reply head, reply;
-    if (!ask(hub, hub->revision, HUB_CONFIG, NULL, &head, error))
-        return false;
-    if (!is_commit(head.commit))
-        return glia_fail(error, GLIA_ERROR_DATA, "%s does not answer as a model hub does", hub->endpoint);
-    *folder = snapshot(hub, head.commit);
+    hub_reply described[COUNT_OF(files)];
+    const char *commit = described[0].commit;
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (!ask(hub, i ? commit : hub->revision, files[i], NULL, &described[i], error))
+            return false;
+    *folder = snapshot(hub, commit);
     glia_say(hub->monitor, "downloading %s from %s to %s", hub->repository, hub->endpoint, hub->cache);
     bool ok = glia_make_folders(*folder, error);
-    if (ok && access(*folder, W_OK) != 0)
-        ok = glia_fail_errno(error, "cannot write in %s", *folder);
     for (size_t i = 0; ok && i < COUNT_OF(files); i++) {
         const char *path = text(hub, "%s/%s", *folder, files[i]);
-        ok = access(path, R_OK) == 0 || ask(hub, head.commit, files[i], path, &reply, error);
+        ok = access(path, R_OK) == 0 || ask(hub, commit, files[i], path, &described[i], error);
     }
     return ok && (is_commit(hub->revision) || (glia_make_folders(text(hub, "%s/refs", hub->cache), error) &&
-                                               glia_write_file(reference(hub), head.commit, COMMIT_DIGITS, error)));
+                                               glia_write_file(reference(hub), commit, COMMIT_DIGITS, error)));
 }
 
 char *glia_hub_fetch(const char *name, glia_monitor monitor, glia_error *error) {
