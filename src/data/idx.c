@@ -79,8 +79,7 @@ static bool read_idx(const char *path, bool always, idx_header *header, uint8_t 
     gzFile stream = stat(path, &status) == 0 ? gzopen(path, "rbe") : NULL;
     if (!stream)
         return glia_fail_errno(error, "%s", path);
-    gzbuffer(stream, 1 << 17);
-    bool ok = read_header(stream, header) || glia_fail(error, GLIA_ERROR_DATA, "not an IDX file");
+    bool ok = read_header(stream, header) || glia_fail(error, GLIA_ERROR_DATA, "not an IDX file, or a damaged one");
     if (ok && header->type != UNSIGNED_BYTE)
         ok = glia_fail(error, GLIA_ERROR_UNSUPPORTED, "holds IDX type 0x%02x; glia reads unsigned bytes (0x08)",
                        (unsigned)header->type);

@@ -145,7 +145,7 @@ static char *read_whole(const char *path, size_t *size, glia_error *error) {
 }
 
 bool glia_image_probe_file(const char *path, image *header, glia_error *error) {
-    char *bytes = malloc(USUAL_HEADER_BYTES);
+    char *bytes = glia_has_extension(path, raw_extensions) ? NULL : malloc(USUAL_HEADER_BYTES);
     ssize_t count = bytes ? read_start(path, bytes, USUAL_HEADER_BYTES) : -1;
     bool ok = count > 0 && glia_image_probe(bytes, (size_t)count, header, NULL);
     free(bytes);

@@ -159,12 +159,6 @@ typedef struct {
     glia_error *error;
 } filling;
 
-static void prefetch(const image_set *set, size_t example) {
-    const image *picture = &set->source->pictures[set->origins[example]];
-    for (size_t at = 0; picture->pixels && at < image_bytes(picture) && at < PREFETCH_BYTES; at += 64)
-        __builtin_prefetch((const char *)picture->pixels + at);
-}
-
 static bool fill_example(const image_set *set, const image_batch *batch, size_t row, glia_error *error) {
     const image_prep *prep = batch->prep;
     size_t example = batch->examples[row];
@@ -185,8 +179,11 @@ static void fill_rows(void *job, int64_t task, int thread) {
     size_t first = (size_t)task * fill->per_task;
     size_t end = (size_t)min64((int64_t)(first + fill->per_task), (int64_t)fill->batch.count);
     /* Small pictures lie scattered, so waiting for each in turn would take longer than converting it. */
-    for (size_t row = first; row < end; row++)
-        prefetch(fill->set, fill->batch.examples[row]);
+    for (size_t row = first; row < end; row++) {
+        const image *picture = &fill->set->source->pictures[fill->set->origins[fill->batch.examples[row]]];
+        for (size_t at = 0; picture->pixels && at < image_bytes(picture) && at < PREFETCH_BYTES; at += 64)
+            __builtin_prefetch((const char *)picture->pixels + at);
+    }
     glia_error error;
     for (size_t row = first; row < end; row++)
         if (!fill_example(fill->set, &fill->batch, row, &error) && !atomic_flag_test_and_set(&fill->failed))
