@@ -176,8 +176,12 @@ bool glia_image_prepare_file(const image_prep *prep, const char *path, float *va
     return ok;
 }
 
+bool glia_has_picture_name(const char *path) {
+    return glia_has_extension(path, picture_extensions) || glia_has_extension(path, raw_extensions);
+}
+
 bool glia_is_picture(const char *path) {
-    if (glia_has_extension(path, picture_extensions) || glia_has_extension(path, raw_extensions))
+    if (glia_has_picture_name(path))
         return true;
     uint8_t start[SIGNATURE_BYTES];
     ssize_t count = read_start(path, start, sizeof start);

@@ -23,7 +23,8 @@ bool glia_image_fit_file(const image_prep *prep, const char *path, image *fitted
 /* A file's bytes (a pipe's too, such as /dev/stdin) to image_prep_count(prep) floats. Messages name the file. */
 bool glia_image_prepare_file(const image_prep *prep, const char *path, float *values, glia_error *error);
 
-/* Whether a file's name or content is a picture's, readable by glia or not. */
+/* Whether a file's name, or its name or content, is a picture's, readable by glia or not. */
+bool glia_has_picture_name(const char *path);
 bool glia_is_picture(const char *path);
 
 /* Like glia_walk, but keeps only pictures. The other files in a folder are noted as skipped. A `path` that is a file

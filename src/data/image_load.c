@@ -54,7 +54,7 @@ static bool load_example(void *job, size_t example, glia_error *error) {
     if (!read_fitted(load->set->source, origin, load->prep, fitted, error))
         return false;
     load->set->hashes[example] = hash_picture(fitted);
-    if ((load->wanted += image_bytes(fitted)) > load->memory)
+    if (atomic_fetch_add(&load->wanted, image_bytes(fitted)) + image_bytes(fitted) > load->memory)
         glia_image_free(fitted);
     return true;
 }

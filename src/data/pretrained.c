@@ -16,7 +16,8 @@ bool glia_is_hub_name(const char *source) {
 }
 
 static const char *catalogue_name(const char *architecture) {
-    static const char *const renamed[][2] = {{"mobilenetv2_100", "mobilenetv2"}, {"legacy_xception", "xception"}};
+    static const char *const renamed[][2] = {
+        {"mobilenetv1_100", "mobilenet"}, {"mobilenetv2_100", "mobilenetv2"}, {"legacy_xception", "xception"}};
     for (size_t i = 0; i < COUNT_OF(renamed); i++)
         if (strcmp(architecture, renamed[i][0]) == 0)
             return renamed[i][1];

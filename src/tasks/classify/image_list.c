@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "data/image_file.h"
 #include "data/table/csv.h"
 #include "data/table/vocabulary.h"
 
@@ -9,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define PICTURE_EXTENSIONS "jpg jpeg jpe jfif png webp tif tiff bmp gif pbm pgm ppm pnm heic avif"
 
 const glia_setting glia_image_list_settings[] = {
     {"target", GLIA_SETTING_TEXT, NULL, "in a CSV of pictures, the column of labels; by default the last"},
@@ -45,7 +44,7 @@ static char *full_path(const reading *r, const char *cell, glia_error *error) {
 
 static int picture_column(const char *const *cells, int count) {
     for (int i = 0; i < count; i++)
-        if (glia_has_extension(cells[i], PICTURE_EXTENSIONS))
+        if (glia_has_picture_name(cells[i]))
             return i;
     return -1;
 }
