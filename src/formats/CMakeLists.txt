@@ -1,2 +1,2 @@
-glia_core_sources(json.c model_file.c safetensors.c)
+glia_core_sources(graph_json.c json.c model_file.c safetensors.c)
 glia_core_needs(jansson)

@@ -9,7 +9,11 @@ void assert_contains(const char *text, const char *part) {
 }
 
 double relative_error(const float *actual, const float *expected, size_t count) {
-    double difference = 0, scale = 1e-30;
+    return scaled_error(actual, expected, count, 1e-30);
+}
+
+double scaled_error(const float *actual, const float *expected, size_t count, double scale) {
+    double difference = 0;
     for (size_t i = 0; i < count; i++) {
         if (isnan(actual[i]) || isnan(expected[i]))
             return INFINITY;

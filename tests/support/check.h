@@ -23,4 +23,7 @@ void assert_contains(const char *text, const char *part);
 /* The largest difference over the largest expected magnitude; infinite if either holds a NaN. */
 double relative_error(const float *actual, const float *expected, size_t count);
 
+/* The same, taking that magnitude to be at least `scale`. */
+double scaled_error(const float *actual, const float *expected, size_t count, double scale);
+
 #endif

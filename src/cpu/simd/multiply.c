@@ -1,0 +1,112 @@
+/* The one microkernel, behind dense layers and every pass of every convolution. */
+#include "cpu/simd/vector.h"
+
+enum { MOST_ROWS = 8, LINE = 64, CYCLES_PER_LINE = 8 };
+
+/* Requests the next `lines` of the streams. */
+INLINE void fetch(lookahead *ahead, int lines) {
+    while (lines > 0 && ahead->current < ahead->count) {
+        stream *s = &ahead->streams[ahead->current];
+        const char *next = s->next;
+        int64_t left = s->left;
+        for (; lines > 0 && left > 0; lines--, left -= LINE, next += LINE)
+            __builtin_prefetch(next, 0, 2);
+        if (left > 0) {
+            s->next = next;
+            s->left = left;
+        } else if (s->rows--) {
+            s->next = next + left + s->gap;
+            s->left = s->row_bytes;
+        } else {
+            ahead->current++;
+        }
+    }
+}
+
+/* `rows` and `vectors` are constants, so the sums stay in registers. They start from 0 even when accumulating, which
+ * keeps long sums accurate. */
+INLINE void tile(const product *p, int first_row, const float *b, float *c, const int rows, const int vectors) {
+    enum { BURST = 16 }; /* steps between requests to memory */
+    vec sums[MOST_ROWS][TILE_VECTORS];
+    const float *a[MOST_ROWS];
+    UNROLLED(int i = 0; i < rows; i++) {
+        a[i] = p->a + p->a_rows[first_row + i];
+        UNROLLED(int j = 0; j < vectors; j++) sums[i][j] = (vec){0};
+    }
+    const int64_t a_step = p->a_step, b_step = p->b_step;
+    int block = 0;
+    do {
+        int64_t k = p->a_blocks[block];
+        int left = p->depth;
+        do {
+            int steps = left;
+            if (p->ahead && p->ahead->current < p->ahead->count) {
+                steps = left < 2 * BURST ? left : BURST;
+                fetch(p->ahead, (steps * rows * vectors + 2 * CYCLES_PER_LINE - 1) / (2 * CYCLES_PER_LINE));
+            }
+            const float *end = b + steps * b_step;
+            left -= steps;
+            do {
+                vec row[TILE_VECTORS];
+                UNROLLED(int j = 0; j < vectors; j++) row[j] = load(b + j * LANES);
+                UNROLLED(int i = 0; i < rows; i++) {
+                    vec x = splat(a[i][k]);
+                    UNROLLED(int j = 0; j < vectors; j++) sums[i][j] += x * row[j];
+                }
+                k += a_step;
+                b += b_step;
+            } while (b != end);
+        } while (left);
+    } while (++block < p->blocks);
+    const int32_t *c_rows = p->c_rows + first_row;
+    if (p->accumulate)
+        UNROLLED(int i = 0; i < rows; i++)
+        UNROLLED(int j = 0; j < vectors; j++) sums[i][j] += load(c + c_rows[i] + j * LANES);
+    UNROLLED(int i = 0; i < rows; i++) {
+        float *to = c + c_rows[i];
+        UNROLLED(int j = 0; j < vectors; j++) store(to + j * LANES, sums[i][j]);
+    }
+}
+
+INLINE void panel(const product *p, const float *b, float *c, const int vectors) {
+    const int most = TILE_ROWS(vectors);
+    int row = 0;
+    for (; p->rows - row >= 2 * most || p->rows - row == most; row += most)
+        tile(p, row, b, c, most, vectors);
+    while (row < p->rows) { /* two middling tiles are faster than a full one and a thin one */
+        int left = p->rows - row, rows = left > most ? (left + 1) / 2 : left;
+#define HEIGHT(n) \
+    if ((n) <= most && rows == (n)) \
+    tile(p, row, b, c, n, vectors)
+        HEIGHT(1);
+        else HEIGHT(2);
+        else HEIGHT(3);
+        else HEIGHT(4);
+        else HEIGHT(5);
+        else HEIGHT(6);
+        else HEIGHT(7);
+        else HEIGHT(8);
+        row += rows;
+    }
+}
+
+#define PANEL(vectors) \
+    static __attribute__((noinline)) void panel##vectors(const product *p, const float *b, float *c) { \
+        panel(p, b, c, vectors); \
+    }
+PANEL(1)
+PANEL(2)
+#if TILE_VECTORS == 4
+PANEL(3)
+PANEL(4)
+#define PANELS panel1, panel2, panel3, panel4
+#else
+#define PANELS panel1, panel2
+#endif
+
+void OWN(multiply)(const product *p) {
+    static void (*const panels[])(const product *, const float *, float *) = {PANELS};
+    const float *b = p->b;
+    for (int column = 0; column < p->columns; column += LANES * TILE_VECTORS, b += p->b_panel)
+        panels[min64(TILE_VECTORS, divide_up(p->columns - column, LANES)) - 1](p, b, p->c + column);
+}

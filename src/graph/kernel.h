@@ -1,0 +1,62 @@
+/* What a reference kernel sees. Everything here is plain data, so the same kernel runs on a processor or a GPU. */
+#ifndef GLIA_GRAPH_KERNEL_H
+#define GLIA_GRAPH_KERNEL_H
+
+#include "base/portable.h"
+
+#include <glia/base.h>
+
+enum { MAX_INPUTS = 10, MAX_OUTPUTS = 4, MAX_INTS = 12, MAX_FLOATS = 4 };
+
+/* A node's settings. Its op says what each means. */
+typedef struct {
+    int64_t ints[MAX_INTS];
+    float floats[MAX_FLOATS];
+} attributes;
+
+/* A tensor in memory. Strides count elements, and may be 0 or in any order. */
+typedef struct {
+    void *data;
+    glia_type type;
+    glia_shape shape;
+    int64_t strides[GLIA_MAX_RANK];
+} view;
+
+typedef struct {
+    view in[MAX_INPUTS], out[MAX_OUTPUTS];
+    int input_count;
+    attributes attr;
+} operands;
+
+typedef struct {
+    int64_t at[GLIA_MAX_RANK];
+} position;
+
+/* The position of the element that is `index`th in row-major order. */
+PORTABLE position position_of(const glia_shape *shape, int64_t index) {
+    position p = {{0}};
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        p.at[axis] = index % shape->dims[axis];
+        index /= shape->dims[axis];
+    }
+    return p;
+}
+
+/* Broadcasts: `p` is a position in a shape of `rank` axes, whose last ones are the view's. */
+PORTABLE int64_t offset_of(const view *v, const position *p, int rank) {
+    int64_t offset = 0;
+    for (int axis = 0; axis < v->shape.rank; axis++)
+        if (v->shape.dims[axis] > 1)
+            offset += p->at[axis + rank - v->shape.rank] * v->strides[axis];
+    return offset;
+}
+
+PORTABLE float *float_at(const view *v, const position *p) {
+    return (float *)v->data + offset_of(v, p, v->shape.rank);
+}
+
+PORTABLE float *float_at4(const view *v, int64_t a, int64_t b, int64_t c, int64_t d) {
+    return (float *)v->data + a * v->strides[0] + b * v->strides[1] + c * v->strides[2] + d * v->strides[3];
+}
+
+#endif

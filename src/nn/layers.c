@@ -1,0 +1,115 @@
+#include "base/shape.h"
+#include "ops/list.h"
+
+#include <glia/nn.h>
+
+/* Gives the layer's name to the nodes that follow, and returns its scope. */
+static glia_scope enter(glia_scope scope, const char *name) {
+    scope.prefix = glia_scoped_name(scope, name);
+    if (scope.graph)
+        scope.graph->layer = scope.prefix;
+    return scope;
+}
+
+static glia_tensor *leave(glia_scope scope, glia_tensor *y) {
+    if (scope.graph)
+        scope.graph->layer = "";
+    return y;
+}
+
+/* The layer's input must have this rank, or any from 2 if it is 0, and a fixed number of channels. */
+static bool accepts(glia_scope s, const glia_tensor *x, int rank) {
+    int actual = glia_shape_of(x).rank;
+    if (x && (rank ? actual == rank : actual >= 2) && glia_dim(x, 1) != GLIA_FREE)
+        return true;
+    glia_graph_fail(s.graph, "expected %s with a fixed second dimension, not %s",
+                    rank == 4 ? "[batch, channels, height, width]"
+                    : rank    ? "[batch, features]"
+                              : "[batch, channels, ...]",
+                    x ? glia_shape_text(x->shape).text : "NULL");
+    return false;
+}
+
+static glia_tensor *weight_of(glia_scope s, glia_shape shape, glia_weights kind, float gain) {
+    double area = shape.rank == 4 ? (double)shape.dims[2] * (double)shape.dims[3] : 1;
+    double fan_in = (double)shape.dims[1] * area, fan_out = (double)shape.dims[0] * area;
+    glia_init init = {GLIA_INIT_UNIFORM, (float)sqrt(1 / fan_in)};
+    if (kind == GLIA_WEIGHTS_HE || kind == GLIA_WEIGHTS_HE_OUT)
+        init = (glia_init){GLIA_INIT_NORMAL, (float)sqrt(2 / (kind == GLIA_WEIGHTS_HE ? fan_in : fan_out))};
+    else if (kind == GLIA_WEIGHTS_GLOROT)
+        init.scale = (float)sqrt(6 / (fan_in + fan_out));
+    else if (kind == GLIA_WEIGHTS_ZERO)
+        init = (glia_init){GLIA_INIT_CONSTANT, 0};
+    init.scale *= gain != 0 ? gain : 1;
+    return glia_parameter(s, "weight", shape, init);
+}
+
+static glia_tensor *add_bias(glia_scope s, glia_tensor *y, const glia_tensor *weight, glia_weights kind) {
+    if (!y)
+        return NULL;
+    glia_init init = {GLIA_INIT_CONSTANT, 0};
+    if (kind == GLIA_WEIGHTS_DEFAULT)
+        init = (glia_init){GLIA_INIT_UNIFORM, (float)sqrt((double)glia_dim(weight, 0) / (double)count_of(weight))};
+    glia_tensor *bias = glia_parameter(s, "bias", (glia_shape){1, {glia_dim(y, 1)}}, init);
+    return glia_add(y, y->shape.rank == 2 ? bias : glia_per_channel(bias, y));
+}
+
+glia_tensor *glia_conv2d(glia_scope scope, const char *name, glia_tensor *x, glia_conv o) {
+    glia_scope s = enter(scope, name);
+    if (!accepts(s, x, 4))
+        return leave(s, NULL);
+    int groups = o.groups ? o.groups : 1;
+    if (o.out < 1 || o.size < 1 || groups < 1 || glia_dim(x, 1) % groups)
+        return leave(s, glia_graph_fail(s.graph, "out and size must be positive, and groups must divide the channels"));
+    glia_tensor *w = weight_of(s, (glia_shape){4, {o.out, glia_dim(x, 1) / groups, o.size, o.size}}, o.weights, o.gain);
+    glia_tensor *y = glia_convolve(
+        x, w, (glia_convolve_options){{o.stride, o.stride}, {o.pad, o.pad}, {o.dilation, o.dilation}, groups});
+    return leave(s, o.bias ? add_bias(s, y, w, o.weights) : y);
+}
+
+glia_tensor *glia_linear(glia_scope scope, const char *name, glia_tensor *x, glia_dense o) {
+    glia_scope s = enter(scope, name);
+    if (!accepts(s, x, 2))
+        return leave(s, NULL);
+    if (o.out < 1)
+        return leave(s, glia_graph_fail(s.graph, "out must be positive"));
+    glia_tensor *w = weight_of(s, (glia_shape){2, {o.out, glia_dim(x, 1)}}, o.weights, o.gain);
+    glia_tensor *y = glia_matmul(x, w, false, true);
+    return leave(s, o.no_bias ? y : add_bias(s, y, w, o.weights));
+}
+
+glia_tensor *glia_batch_norm(glia_scope scope, const char *name, glia_tensor *x) {
+    return glia_batch_norm_with(scope, name, x, (glia_norm){0});
+}
+
+glia_tensor *glia_batch_norm_with(glia_scope scope, const char *name, glia_tensor *x, glia_norm o) {
+    glia_scope s = enter(scope, name);
+    if (!accepts(s, x, 0))
+        return leave(s, NULL);
+    glia_shape channels = {1, {glia_dim(x, 1)}};
+    glia_init zeros = {GLIA_INIT_CONSTANT, 0}, ones = {GLIA_INIT_CONSTANT, 1};
+    glia_tensor *weight = glia_parameter(s, "weight", channels, o.zero_scale ? zeros : ones);
+    glia_tensor *bias = glia_parameter(s, "bias", channels, zeros);
+    glia_tensor *running[2];
+    running[0] = glia_buffer(s, "running_mean", channels, zeros);
+    running[1] = glia_buffer(s, "running_var", channels, ones);
+
+    bool own = s.training && !s.frozen;
+    attributes attr = {{own}, {o.epsilon != 0 ? o.epsilon : 1e-5F}};
+    if (!own)
+        return leave(s, APPLY(&glia_batch_norm_op, attr, x, weight, bias, running[0], running[1]));
+    glia_tensor *mean = glia_moments(x, x);
+    glia_tensor *y = APPLY(&glia_batch_norm_op, attr, x, weight, bias, mean, sibling(mean, 1));
+    for (int i = 0; i < 2; i++) {
+        attributes tracking = {{i}, {o.momentum != 0 ? o.momentum : 0.1F}};
+        glia_tensor *next = APPLY(&glia_track_op, tracking, running[i], sibling(mean, i), x);
+        y = glia_after(y, APPLY(&glia_assign_op, NO_ATTRIBUTES, running[i], next));
+    }
+    return leave(s, y);
+}
+
+glia_tensor *glia_dropout(glia_scope scope, glia_tensor *x, float rate) {
+    if (!x || !scope.training || rate == 0)
+        return x;
+    return APPLY(&glia_dropout_op, ((attributes){{x->graph->tensor_count}, {rate}}), x, glia_clock(x->graph));
+}

@@ -1,0 +1,2 @@
+glia_core_sources(cast.c concat.c convolve.c custom.c dropout.c elementwise.c list.c normalize.c pool.c reduce.c state.c
+                  views.c window.c)
