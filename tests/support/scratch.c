@@ -1,11 +1,14 @@
 #include "support/scratch.h"
 
+#include "base/file.h"
 #include "support/check.h"
 
 #include <ftw.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { OPEN_FOLDERS = 16 };
@@ -29,10 +32,16 @@ int leave_scratch(void **state) {
     return chdir("/") == 0 ? nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) : -1;
 }
 
-const char *scratch_text(const char *path, const char *text) {
+const char *scratch_bytes(const char *path, const void *bytes, size_t size) {
+    glia_error error = {0};
+    assert_ok(glia_make_folders(dirname(strdupa(path)), &error), error);
     FILE *file = fopen(path, "w");
     assert_non_null(file);
-    assert_true(fputs(text, file) >= 0);
+    assert_int_equal(fwrite(bytes, 1, size, file), size);
     assert_int_equal(fclose(file), 0);
     return path;
+}
+
+const char *scratch_text(const char *path, const char *text) {
+    return scratch_bytes(path, text, strlen(text));
 }
