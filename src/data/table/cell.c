@@ -199,12 +199,11 @@ cell_result glia_cell_number(const char *text, size_t length, char decimal, cons
     if (decimal)
         return read_with_mark(c, decimal, unit, value) ? CELL_READ : CELL_OTHER;
     double other;
-    if (!read_with_mark(c, ',', unit, &other))
-        return read_with_mark(c, '.', unit, value) ? CELL_READ : CELL_OTHER;
-    if (read_with_mark(c, '.', NULL, value) && *value != other)
-        return CELL_AMBIGUOUS;
-    *value = other;
-    return CELL_READ;
+    if (!read_with_mark(c, '.', unit, value))
+        return read_with_mark(c, ',', unit, value) ? CELL_READ : CELL_OTHER;
+    bool marked = memchr(text, '.', length) || memchr(text, ',', length);
+    const char *other_unit;
+    return marked && read_with_mark(c, ',', &other_unit, &other) && other != *value ? CELL_AMBIGUOUS : CELL_READ;
 }
 
 /* ---- Dates ---- */
@@ -292,4 +291,31 @@ cell_result glia_cell_date(const char *text, size_t length, date_order order, do
     if (day_first && month_first && other != *days)
         return CELL_AMBIGUOUS;
     return day_first || month_first ? CELL_READ : CELL_OTHER;
+}
+
+/* ---- Telling a file's notation ---- */
+
+void glia_cell_vote(notation_votes *votes, const char *text) {
+    size_t length = strlen(text);
+    const char *unit;
+    double value;
+    if (strpbrk(text, ".,")) {
+        bool point = glia_cell_number(text, length, '.', &unit, &value) == CELL_READ;
+        bool comma = glia_cell_number(text, length, ',', &unit, &value) == CELL_READ;
+        votes->point += point && !comma;
+        votes->comma += comma && !point;
+    }
+    if (strpbrk(text, "/-")) {
+        bool day_first = glia_cell_date(text, length, DATES_DAY_FIRST, &value) == CELL_READ;
+        bool month_first = glia_cell_date(text, length, DATES_MONTH_FIRST, &value) == CELL_READ;
+        votes->day_first += day_first && !month_first;
+        votes->month_first += month_first && !day_first;
+    }
+}
+
+void glia_cell_elect(cell_notation *notation, notation_votes votes) {
+    if (!notation->decimal && votes.point != votes.comma)
+        notation->decimal = votes.point > votes.comma ? '.' : ',';
+    if (!notation->dates && votes.day_first != votes.month_first)
+        notation->dates = votes.day_first > votes.month_first ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
 }

@@ -36,4 +36,14 @@ cell_result glia_cell_number(const char *text, size_t length, char decimal, cons
 /* Days since 1970-01-01 in UTC. A time of day and an offset may follow the date. */
 cell_result glia_cell_date(const char *text, size_t length, date_order order, double *days);
 
+/* How many cells could be read in only one notation. Start it as {0}. */
+typedef struct {
+    size_t point, comma, day_first, month_first;
+} notation_votes;
+
+void glia_cell_vote(notation_votes *votes, const char *text);
+
+/* Fills what `notation` leaves unknown, where the votes have a winner. */
+void glia_cell_elect(cell_notation *notation, notation_votes votes);
+
 #endif

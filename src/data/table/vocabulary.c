@@ -97,6 +97,8 @@ static ptrdiff_t fold(const char *name, size_t length, utf8proc_int32_t points[F
     for (utf8proc_ssize_t i = 0; i < count; i++)
         if (points[i] > ' ' && points[i] != '_')
             points[kept++] = points[i];
+        else if (kept && points[kept - 1] != ' ')
+            points[kept++] = ' ';
     return utf8proc_reencode(points, kept, 0);
 }
 
@@ -112,10 +114,6 @@ int64_t glia_names_add(name_set *names, const char *name, glia_error *error) {
     int64_t folded = glia_vocabulary_add(&names->folded, (const char *)key, (size_t)key_length, error);
     if (folded < 0)
         return -1;
-    if ((size_t)folded < keys && names->owners[folded] >= 0) {
-        names->twins[0] = (size_t)names->owners[folded];
-        names->twins[1] = (size_t)number;
-    }
     names->owners[folded] = (size_t)folded < keys ? -1 : number;
     return number;
 }

@@ -31,7 +31,6 @@ typedef struct {
     vocabulary exact, folded;
     int64_t *owners; /* for each folded name, the one exact name that has it, or -1 */
     size_t owners_capacity;
-    size_t twins[2]; /* two names that fold alike, if they differ */
 } name_set;
 
 /* As glia_vocabulary_add. */

@@ -92,7 +92,7 @@ static void a_name_matches_loosely_only_if_no_other_does(void **state) {
         assert_int_equal(glia_names_add(&names, added[i], NULL), i);
     assert_int_equal(glia_names_find(&names, "lot_area", 8), 0);
     assert_int_equal(glia_names_find(&names, "X", 1), 2);
-    assert_int_equal(glia_names_find(&names, "x_", 2), -1);
+    assert_int_equal(glia_names_find(&names, "_x", 2), -1);
     assert_int_equal(glia_names_find(&names, "1.0", 3), 3);
     assert_int_equal(glia_names_find(&names, "CAFE\xCC\x81", 6), 4);
     glia_names_free(&names);
