@@ -5,6 +5,7 @@
 #include "data/table/cell.h"
 #include "data/table/csv_record.h"
 #include "data/table/vocabulary.h"
+#include "data/walk.h"
 
 #include <glia/settings.h>
 #include <stdlib.h>
@@ -22,8 +23,7 @@ struct csv_reader {
 };
 
 bool glia_csv_is_named(const char *path) {
-    const char *end = strrchr(path, '.');
-    return end && (!strcasecmp(end, ".csv") || !strcasecmp(end, ".tsv") || !strcasecmp(end, ".tab"));
+    return glia_has_extension(path, "csv tsv tab");
 }
 
 /* ---- Finding the separator and the header ---- */

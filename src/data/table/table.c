@@ -114,32 +114,32 @@ static bool note_layout(const csv_layout *layout, input_notes *notes, glia_error
             glia_note(notes, NOTE_SKIPPED, layout->path, layout->total_line, error, "a row of totals"));
 }
 
-static bool read_rows(table *t, const table_source *source, table_options options, glia_error *error) {
-    const char *path = source->layout->path;
+static bool read_rows(table *t, const table_sheet *sheet, table_options options, glia_error *error) {
+    const char *path = sheet->layout->path;
     binding *bindings = glia_allocate(t->column_count, sizeof *bindings, error);
     bool ok = bindings != NULL;
     for (size_t i = 0; ok && i < t->column_count; i++) {
         const table_column *column = &t->columns[i];
         bindings[i].place = -1;
         if (column->role != ROLE_LEFT_OUT &&
-            (ok = (bindings[i].place = glia_csv_require(source->csv, column->format.name, error)) >= 0))
-            bindings[i].format = glia_source_format(source, bindings[i].place, column->format);
+            (ok = (bindings[i].place = glia_csv_require(sheet->csv, column->format.name, error)) >= 0))
+            bindings[i].format = glia_sheet_format(sheet, bindings[i].place, column->format);
     }
     size_t before = t->rows, seen = 0;
-    for (csv_row row; ok && (ok = glia_csv_next(source->csv, &row, error)) && row.cells;)
+    for (csv_row row; ok && (ok = glia_csv_next(sheet->csv, &row, error)) && row.cells;)
         ok = store_row(t, bindings, &row, path, options.notes, error) &&
              (++seen % PROGRESS_ROWS || glia_progress(options.monitor, "reading", "rows", (int64_t)seen, 0, error));
     free(bindings);
     if (ok && t->rows == before)
         return glia_fail(error, GLIA_ERROR_DATA, "%s: no row has a value for \"%s\"", path,
                          t->columns[t->target].format.name);
-    return ok && note_layout(source->layout, options.notes, error);
+    return ok && note_layout(sheet->layout, options.notes, error);
 }
 
 bool glia_table_append(table *t, const char *path, table_options options, glia_error *error) {
-    table_source source;
-    bool ok = glia_source_open(&source, path, options.settings, t->habits, error) && read_rows(t, &source, options, error);
-    glia_source_close(&source);
+    table_sheet sheet;
+    bool ok = glia_sheet_open(&sheet, path, options.settings, t->habits, error) && read_rows(t, &sheet, options, error);
+    glia_sheet_close(&sheet);
     return ok;
 }
 
@@ -196,29 +196,29 @@ static bool choose_target(table *t, const csv_reader *csv, table_options options
     return true;
 }
 
-static bool lay_out(table *t, const table_source *source, table_options options, glia_error *error) {
-    t->habits = source->habits;
-    if (!(t->path = glia_region_format(&t->text, "%s", source->layout->path)))
+static bool lay_out(table *t, const table_sheet *sheet, table_options options, glia_error *error) {
+    t->habits = sheet->habits;
+    if (!(t->path = glia_region_format(&t->text, "%s", sheet->layout->path)))
         return glia_fail_memory(error);
-    for (int i = 0; i < source->layout->columns; i++) {
-        column_format format = {.name = glia_region_format(&t->text, "%s", source->layout->names[i])};
+    for (int i = 0; i < sheet->layout->columns; i++) {
+        column_format format = {.name = glia_region_format(&t->text, "%s", sheet->layout->names[i])};
         if (!format.name)
             return glia_fail_memory(error);
-        if (!glia_table_add_column(t, glia_source_format(source, i, format), ROLE_INPUT, error))
+        if (!glia_table_add_column(t, glia_sheet_format(sheet, i, format), ROLE_INPUT, error))
             return false;
     }
     const glia_settings *settings = options.settings;
-    return change_columns(t, source->csv, glia_settings_text(settings, "categories", NULL), make_category, error) &&
-           change_columns(t, source->csv, glia_settings_text(settings, "ignore", NULL), ignore, error) &&
-           change_columns(t, source->csv, glia_settings_text(settings, "group", NULL), make_group, error) &&
-           choose_target(t, source->csv, options, error);
+    return change_columns(t, sheet->csv, glia_settings_text(settings, "categories", NULL), make_category, error) &&
+           change_columns(t, sheet->csv, glia_settings_text(settings, "ignore", NULL), ignore, error) &&
+           change_columns(t, sheet->csv, glia_settings_text(settings, "group", NULL), make_group, error) &&
+           choose_target(t, sheet->csv, options, error);
 }
 
 bool glia_table_load(table *t, const char *path, table_options options, glia_error *error) {
-    table_source source;
-    bool ok = glia_source_open(&source, path, options.settings, (table_habits){0}, error) &&
-              lay_out(t, &source, options, error) && read_rows(t, &source, options, error);
-    glia_source_close(&source);
+    table_sheet sheet;
+    bool ok = glia_sheet_open(&sheet, path, options.settings, (table_habits){0}, error) &&
+              lay_out(t, &sheet, options, error) && read_rows(t, &sheet, options, error);
+    glia_sheet_close(&sheet);
     for (size_t i = 0; ok && i < t->column_count; i++)
         if (t->columns[i].role != ROLE_LEFT_OUT && t->columns[i].format.kind == COLUMN_UNKNOWN)
             ok = glia_table_infer(t, &t->columns[i], options.notes, error);

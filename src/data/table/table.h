@@ -3,7 +3,7 @@
 #define GLIA_DATA_TABLE_H
 
 #include "data/notes.h"
-#include "data/table/source.h"
+#include "data/table/sheet.h"
 #include "data/table/vocabulary.h"
 
 #include <glia/progress.h>

@@ -1,4 +1,4 @@
-#include "data/table/source.h"
+#include "data/table/sheet.h"
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -19,7 +19,7 @@ static void vote_row(const csv_row *row, void *user) {
 }
 
 /* The user's word counts first, then the column's own cells, then the other columns'. */
-static bool find_notations(table_source *s, cell_notation given, glia_error *error) {
+static bool find_notations(table_sheet *s, cell_notation given, glia_error *error) {
     size_t columns = (size_t)s->layout->columns;
     ballot b = {s->layout, glia_allocate(columns, sizeof *b.votes, error)};
     bool ok = b.votes && (s->notations = glia_allocate(columns, sizeof *s->notations, error)) &&
@@ -56,11 +56,11 @@ static bool check_header(const csv_layout *layout, glia_error *error) {
     return true;
 }
 
-bool glia_source_open(table_source *s, const char *path, const glia_settings *settings, table_habits trained,
+bool glia_sheet_open(table_sheet *s, const char *path, const glia_settings *settings, table_habits trained,
                       glia_error *error) {
     csv_options options = {glia_settings_text(settings, "encoding", NULL),
                            !glia_settings_flag(settings, "header", !trained.no_header)};
-    *s = (table_source){.csv = glia_csv_open(path, options, error),
+    *s = (table_sheet){.csv = glia_csv_open(path, options, error),
                         .missing = glia_settings_text(settings, "missing", NULL)};
     if (!s->csv)
         return false;
@@ -71,13 +71,13 @@ bool glia_source_open(table_source *s, const char *path, const glia_settings *se
            find_notations(s, glia_notation_given(settings), error);
 }
 
-void glia_source_close(table_source *s) {
+void glia_sheet_close(table_sheet *s) {
     glia_csv_close(s->csv);
     free(s->notations);
-    *s = (table_source){0};
+    *s = (table_sheet){0};
 }
 
-column_format glia_source_format(const table_source *s, int place, column_format format) {
+column_format glia_sheet_format(const table_sheet *s, int place, column_format format) {
     cell_notation own = s->notations[place];
     if (!own.decimal && s->same_separator)
         own.decimal = format.notation.decimal;

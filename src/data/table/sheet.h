@@ -1,6 +1,6 @@
 /* A CSV file opened as a table: its rows, and the notation of each of its columns as its first rows show it. */
-#ifndef GLIA_DATA_SOURCE_H
-#define GLIA_DATA_SOURCE_H
+#ifndef GLIA_DATA_SHEET_H
+#define GLIA_DATA_SHEET_H
 
 #include "data/table/column.h"
 #include "data/table/csv.h"
@@ -18,14 +18,14 @@ typedef struct {
     bool same_separator;
     const char *missing;
     cell_notation *notations; /* [layout->columns] */
-} table_source;
+} table_sheet;
 
-/* `settings` are glia_table_reading_settings, and outlast the source. Close it whether or not this succeeds. */
-bool glia_source_open(table_source *source, const char *path, const glia_settings *settings, table_habits trained,
+/* `settings` are glia_table_reading_settings, and outlast the sheet. Close it whether or not this succeeds. */
+bool glia_sheet_open(table_sheet *sheet, const char *path, const glia_settings *settings, table_habits trained,
                       glia_error *error);
-void glia_source_close(table_source *source);
+void glia_sheet_close(table_sheet *sheet);
 
 /* `format` as this file writes it, at that place among its columns. */
-column_format glia_source_format(const table_source *source, int place, column_format format);
+column_format glia_sheet_format(const table_sheet *sheet, int place, column_format format);
 
 #endif
