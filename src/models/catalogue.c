@@ -9,14 +9,16 @@ extern const glia_network glia_convnet_network, glia_lenet5_network, glia_alexne
     glia_vgg16_network, glia_vgg19_network, glia_googlenet_network, glia_resnet20_network, glia_resnet18_network,
     glia_resnet34_network, glia_resnet50_network, glia_resnet101_network, glia_resnet152_network, glia_xception_network,
     glia_mobilenet_network, glia_mobilenetv2_network, glia_densenet121_network;
-extern const glia_network glia_linear_network, glia_logistic_network, glia_mlp_classify_network, glia_mlp_regress_network;
+extern const glia_network glia_linear_network, glia_logistic_network, glia_mlp_classify_network,
+    glia_mlp_regress_network;
 
 static const glia_network *const networks[] = {
-    &glia_convnet_network,     &glia_lenet5_network,   &glia_alexnet_network,   &glia_nin_network,
-    &glia_vgg16_network,       &glia_vgg19_network,    &glia_googlenet_network, &glia_resnet20_network,
-    &glia_resnet18_network,    &glia_resnet34_network, &glia_resnet50_network,  &glia_resnet101_network,
-    &glia_resnet152_network,   &glia_xception_network, &glia_mobilenet_network, &glia_mobilenetv2_network,
-    &glia_densenet121_network, &glia_logistic_network, &glia_mlp_classify_network, &glia_linear_network, &glia_mlp_regress_network,
+    &glia_convnet_network,     &glia_lenet5_network,   &glia_alexnet_network,      &glia_nin_network,
+    &glia_vgg16_network,       &glia_vgg19_network,    &glia_googlenet_network,    &glia_resnet20_network,
+    &glia_resnet18_network,    &glia_resnet34_network, &glia_resnet50_network,     &glia_resnet101_network,
+    &glia_resnet152_network,   &glia_xception_network, &glia_mobilenet_network,    &glia_mobilenetv2_network,
+    &glia_densenet121_network, &glia_logistic_network, &glia_mlp_classify_network, &glia_linear_network,
+    &glia_mlp_regress_network,
 };
 
 size_t glia_catalogue_count(void) {

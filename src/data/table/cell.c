@@ -50,7 +50,10 @@ static void skip_spaces(cursor *c) {
 
 void glia_cell_trim(const char **text, size_t *length) {
     cursor c = {*text, *text + *length};
-    skip_spaces(&c);
+    while (take_byte(&c, ' ')) {
+    }
+    if (c.at < c.end && (signed char)*c.at < ' ')
+        skip_spaces(&c);
     while (c.end > c.at) {
         if (c.end[-1] == ' ' || c.end[-1] == '\t')
             c.end--;
@@ -69,7 +72,7 @@ static bool is_one_of(const char *text, size_t length, const char *words) {
 }
 
 bool glia_cell_is_missing(const char *text, size_t length, bool numeric) {
-    if (length == 0 || length > 7)
+    if (length == 0 || length > 7 || (!numeric && !strchr("nN?<\\#", *text)))
         return length == 0;
     return is_one_of(text, length, "nan|nat|na|n/a|null|?|<na>|\\n|#n/a|#div/0!|#value!|#ref!|#num!|#name?|#null!|") ||
            (numeric && is_one_of(text, length, "none|nil|missing|unknown|-nan|--|-|..|.|–|—|"));
@@ -113,9 +116,13 @@ static double read_slowly(cursor mantissa, int exponent) {
 
 static int take_digits(cursor *c, uint64_t *digits) {
     const char *start = c->at;
-    for (; at_digit(c); c->at++)
-        *digits = *digits * 10 + (uint64_t)(*c->at - '0');
-    return (int)(c->at - start);
+    cursor next = *c; /* copies stay in registers */
+    uint64_t value = *digits;
+    for (; at_digit(&next); next.at++)
+        value = value * 10 + (uint64_t)(*next.at - '0');
+    *digits = value;
+    c->at = next.at;
+    return (int)(next.at - start);
 }
 
 /* Takes groups of three digits, each after a mark, and returns how many digits. */
@@ -194,8 +201,21 @@ static bool read_with_mark(cursor c, char decimal, const char **unit, double *va
     return c.at == c.end || (unit && (*c.at == '%' || (unsigned char)*c.at >= 'A'));
 }
 
+/* Nearly every number in a file is a sign, digits and a decimal mark, and this reads just those. */
+static bool read_plain(cursor c, char decimal, double *value) {
+    bool negative = take_byte(&c, '-');
+    uint64_t digits = 0;
+    int whole = take_digits(&c, &digits), decimals = decimal && take_byte(&c, decimal) ? take_digits(&c, &digits) : 0;
+    if (c.at < c.end || !whole || whole + decimals > EXACT_DIGITS)
+        return false;
+    *value = copysign(digits ? divide_exactly(digits, -decimals) : 0, 0.5 - negative);
+    return true;
+}
+
 cell_result glia_cell_number(const char *text, size_t length, char decimal, const char **unit, double *value) {
     cursor c = {text, text + length};
+    if (!unit && read_plain(c, decimal, value))
+        return CELL_READ;
     if (decimal)
         return read_with_mark(c, decimal, unit, value) ? CELL_READ : CELL_OTHER;
     double other;

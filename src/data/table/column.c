@@ -60,8 +60,8 @@ static cell_result read_number(const column_format *format, const char *text, si
     const char *unit = text + length;
     cell_result result = glia_cell_number(text, length, format->notation.decimal, format->unit ? &unit : NULL, value);
     size_t left = (size_t)(text + length - unit);
-    if (format->unit && (left ? left != strlen(format->unit) || memcmp(unit, format->unit, left) != 0
-                              : strcmp(format->unit, "%") == 0))
+    if (format->unit &&
+        (left ? left != strlen(format->unit) || memcmp(unit, format->unit, left) != 0 : strcmp(format->unit, "%") == 0))
         return CELL_OTHER;
     return result;
 }
@@ -82,9 +82,10 @@ bool glia_column_read(const column_format *format, const char *text, size_t leng
         return glia_fail(error, GLIA_ERROR_DATA, "column \"%s\" holds \"%.*s\", which has two readings; choose with %s",
                          format->name, shown, text,
                          date ? "--set dates=day-first or month-first" : "--set decimal=point or comma");
-    return glia_fail(error, GLIA_ERROR_DATA,
-                     "column \"%s\" holds \"%.*s\"; expected a %s%s%s or an empty cell (--set missing=WORD reads a word "
-                     "as empty)",
-                     format->name, shown, text, glia_column_kind_name(format->kind), format->unit ? " in " : "",
-                     format->unit ? format->unit : "");
+    return glia_fail(
+        error, GLIA_ERROR_DATA,
+        "column \"%s\" holds \"%.*s\"; expected a %s%s%s or an empty cell (--set missing=WORD reads a word "
+        "as empty)",
+        format->name, shown, text, glia_column_kind_name(format->kind), format->unit ? " in " : "",
+        format->unit ? format->unit : "");
 }

@@ -12,8 +12,8 @@ enum { QUANTILE_SAMPLE = 1 << 16 };
 static json_t *format_json(const column_format *format) {
     static const char *const orders[] = {NULL, "day-first", "month-first"};
     char decimal = format->kind == COLUMN_NUMBER ? format->notation.decimal : 0;
-    return json_pack("{sssss s* s s* s s*}", "name", format->name, "kind", glia_column_kind_name(format->kind), "decimal",
-                     decimal ? (char[]){decimal, 0} : NULL, "dates",
+    return json_pack("{sssss s* s s* s s*}", "name", format->name, "kind", glia_column_kind_name(format->kind),
+                     "decimal", decimal ? (char[]){decimal, 0} : NULL, "dates",
                      format->kind == COLUMN_DATE ? orders[format->notation.dates] : NULL, "unit", format->unit);
 }
 
@@ -37,7 +37,8 @@ static bool fit_categories(const table_column *column, schema_fitting f, json_t 
                                   json_string(vocabulary_word(&column->words, ranked[i].word)), error);
     }
     free(ranked);
-    return ok && (!other || (append_share(means, other, f.count, error) && glia_json_set(json, "other", json_true(), error)));
+    return ok &&
+           (!other || (append_share(means, other, f.count, error) && glia_json_set(json, "other", json_true(), error)));
 }
 
 static int ascending(const void *a, const void *b) {
@@ -118,7 +119,8 @@ json_t *glia_schema_fit(const table *t, schema_fitting fitting, glia_error *erro
     bool ok = glia_json_set(json, "target", format_json(target), error) &&
               (!target->missing || glia_json_set(json, "missing", glia_json_text(target->missing), error));
     for (size_t i = 0; ok && i < t->column_count; i++)
-        ok = t->columns[i].role != ROLE_INPUT || fit_column(&t->columns[i], fitting, json_object_get(json, "columns"), error);
+        ok = t->columns[i].role != ROLE_INPUT ||
+             fit_column(&t->columns[i], fitting, json_object_get(json, "columns"), error);
     if (ok)
         return json;
     json_decref(json);

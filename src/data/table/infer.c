@@ -91,9 +91,9 @@ static bool choose_kind(table *t, table_column *column, input_notes *notes, glia
                          "%s: the target \"%s\" holds values such as \"%.200s\", not numbers; name another column with "
                          "--target, or use the task classify",
                          t->path, format->name, c.other ? c.other : vocabulary_word(&column->words, 0));
-    format->kind = target || !strays || (mostly && !codes)                                      ? COLUMN_NUMBER
+    format->kind = target || !strays || (mostly && !codes)                                            ? COLUMN_NUMBER
                    : 2 * c.dates > c.present && (10 * c.dates >= 9 * c.present || c.other_words <= 1) ? COLUMN_DATE
-                                                                                                 : COLUMN_CATEGORY;
+                                                                                                      : COLUMN_CATEGORY;
     if (measured && !(format->unit = glia_region_format(&t->text, "%s", c.unit)))
         return glia_fail_memory(error);
     return format->kind != COLUMN_CATEGORY || numeric <= strays ||

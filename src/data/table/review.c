@@ -72,8 +72,8 @@ static bool is_letter(char c) {
 }
 
 static bool is_named_like_id(const table *t, const table_column *column) {
-    static const char *const whole[] = {"index", "idx", "order", "row", "rownumber", "no", "no.", "nr", "#", "key",
-                                        "serial", "uuid", "guid", "unnamed: 0", "序号", "编号"};
+    static const char *const whole[] = {"index", "idx", "order",  "row",  "rownumber", "no",         "no.",  "nr",
+                                        "#",     "key", "serial", "uuid", "guid",      "unnamed: 0", "序号", "编号"};
     const char *name = column->format.name, *end = strchr(name, '\0');
     for (size_t i = 0; i < COUNT_OF(whole); i++)
         if (strcasecmp(name, whole[i]) == 0)

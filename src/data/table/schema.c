@@ -82,11 +82,11 @@ bool glia_schema_open(table_schema *schema, json_t *json, glia_error *error) {
         return glia_fail(error, GLIA_ERROR_DATA, "the record lists no columns");
     for (size_t i = 0; i < count; i++)
         width += json_array_size(json_object_get(json_array_get(columns, i), "means"));
-    bool ok = (schema->columns = glia_allocate(count, sizeof *schema->columns, error)) &&
-              (schema->means = glia_allocate(width, sizeof *schema->means, error)) &&
-              (schema->scales = glia_allocate(width, sizeof *schema->scales, error)) &&
-              read_format(json_object_get(json, "target"), glia_json_get_text(json, "missing", NULL), &schema->target,
-                          error);
+    bool ok =
+        (schema->columns = glia_allocate(count, sizeof *schema->columns, error)) &&
+        (schema->means = glia_allocate(width, sizeof *schema->means, error)) &&
+        (schema->scales = glia_allocate(width, sizeof *schema->scales, error)) &&
+        read_format(json_object_get(json, "target"), glia_json_get_text(json, "missing", NULL), &schema->target, error);
     for (size_t i = 0; ok && i < count; i++)
         ok = read_column(schema, &schema->columns[schema->column_count++], json_array_get(columns, i), error);
     return ok;
@@ -122,7 +122,8 @@ bool glia_schema_read(const schema_column *column, const column_format *format, 
 }
 
 static void category_features(const schema_column *column, const double *means, double value, double *features) {
-    bool has_slot = isnan(value) ? column->has_missing : column->has_other || value < (double)column->categories.exact.count;
+    bool has_slot =
+        isnan(value) ? column->has_missing : column->has_other || value < (double)column->categories.exact.count;
     for (size_t i = 0; i < column->width; i++)
         features[i] = has_slot ? 0 : means[i];
     if (has_slot)

@@ -57,11 +57,11 @@ static bool check_header(const csv_layout *layout, glia_error *error) {
 }
 
 bool glia_sheet_open(table_sheet *s, const char *path, const glia_settings *settings, table_habits trained,
-                      glia_error *error) {
+                     glia_error *error) {
     csv_options options = {glia_settings_text(settings, "encoding", NULL),
                            !glia_settings_flag(settings, "header", !trained.no_header)};
     *s = (table_sheet){.csv = glia_csv_open(path, options, error),
-                        .missing = glia_settings_text(settings, "missing", NULL)};
+                       .missing = glia_settings_text(settings, "missing", NULL)};
     if (!s->csv)
         return false;
     s->layout = glia_csv_layout(s->csv);

@@ -22,7 +22,7 @@ typedef struct {
 
 /* `settings` are glia_table_reading_settings, and outlast the sheet. Close it whether or not this succeeds. */
 bool glia_sheet_open(table_sheet *sheet, const char *path, const glia_settings *settings, table_habits trained,
-                      glia_error *error);
+                     glia_error *error);
 void glia_sheet_close(table_sheet *sheet);
 
 /* `format` as this file writes it, at that place among its columns. */

@@ -58,7 +58,8 @@ static bool make_room(table *t, const char *path, glia_error *error) {
     size_t more = t->rows / 2 + 16, capacity = t->row_capacity;
     if (more * t->column_count > (1 << 20) && more * t->column_count > glia_available_memory() / sizeof(double))
         return glia_fail(error, GLIA_ERROR_MEMORY,
-                         "%s: memory is nearly full after %zu rows; use fewer, or --ignore some columns", path, t->rows);
+                         "%s: memory is nearly full after %zu rows; use fewer, or --ignore some columns", path,
+                         t->rows);
     if (!glia_grow(&t->lines, &capacity, t->rows + more, sizeof *t->lines, error))
         return false;
     for (size_t i = 0; i < t->column_count; i++)
@@ -72,7 +73,8 @@ static bool make_room(table *t, const char *path, glia_error *error) {
 static bool store_cell(table_column *column, const column_format *format, const char *text, size_t length,
                        double *value, glia_error *error) {
     if (format->kind == COLUMN_UNKNOWN) {
-        bool numeric = *text >= '+' && *text <= '9' && !(format->missing && glia_column_is_missing(format, text, length));
+        bool numeric =
+            *text >= '+' && *text <= '9' && !(format->missing && glia_column_is_missing(format, text, length));
         if (numeric && glia_cell_number(text, length, format->notation.decimal, NULL, value) == CELL_READ)
             return true;
     } else if (format->kind != COLUMN_CATEGORY) {

@@ -23,7 +23,7 @@ typedef struct {
     table_column *columns;
     size_t column_count, target;
     size_t rows;
-    int64_t *lines; /* [rows] */
+    int64_t *lines;   /* [rows] */
     const char *path; /* of the first file */
     table_habits habits;
     region text;

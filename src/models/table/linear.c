@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#define INTERCEPT_SETTING {"intercept", GLIA_SETTING_FLAG, "1", "whether to add a constant term"}
+#define INTERCEPT_SETTING \
+    { "intercept", GLIA_SETTING_FLAG, "1", "whether to add a constant term" }
 
 static glia_tensor *weigh(glia_scope s, glia_tensor *x, int outputs, const glia_settings *settings) {
     bool intercept = glia_settings_flag(settings, "intercept", true);
@@ -29,8 +30,8 @@ static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
     recipe->batch = 256;
     recipe->epochs = (int)fmin(fmax(ceil(4000 / ceil(examples / recipe->batch)), 5), 500);
     recipe->optimizer = (glia_optimizer){.method = GLIA_ADAMW};
-    recipe->schedule = (glia_schedule){.peak = (float)fmin(0.05, 0.2 / sqrt(blueprint->problem.channels)),
-                                       .warmup = 0.02F};
+    recipe->schedule =
+        (glia_schedule){.peak = (float)fmin(0.05, 0.2 / sqrt(blueprint->problem.channels)), .warmup = 0.02F};
 }
 
 const glia_network glia_linear_network = {

@@ -56,5 +56,7 @@ static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
     .paper = "Rumelhart, Hinton and Williams 1986, Learning Representations by Back-Propagating Errors", \
     .settings = settings, .build = build, .tune = tune
 
-const glia_network glia_mlp_classify_network = {MLP, .task = "classify", .paper_problem = {.channels = 784, .outputs = 10}};
-const glia_network glia_mlp_regress_network = {MLP, .task = "regress", .paper_problem = {.channels = 784, .outputs = 1}};
+const glia_network glia_mlp_classify_network = {MLP, .task = "classify",
+                                                .paper_problem = {.channels = 784, .outputs = 10}};
+const glia_network glia_mlp_regress_network = {MLP, .task = "regress",
+                                               .paper_problem = {.channels = 784, .outputs = 1}};

@@ -56,7 +56,8 @@ glia_loss glia_values_build(job *j, glia_scope scope, glia_tensor *input) {
     glia_tensor *output = glia_job_network(j, scope, input).logits;
     if (scope.training)
         return glia_squared_error(output, glia_input(scope.graph, "targets", GLIA_FLOAT32, "batch,1"), NULL);
-    glia_output("value", glia_add(glia_scale(output, (float)scaling.scale), glia_scalar(scope.graph, (float)scaling.offset)));
+    glia_output("value",
+                glia_add(glia_scale(output, (float)scaling.scale), glia_scalar(scope.graph, (float)scaling.offset)));
     return (glia_loss){0};
 }
 
@@ -73,7 +74,8 @@ bool glia_values_fill(const job *j, const regression *r, batch *b, glia_error *e
 double *glia_values_infer(job *j, example_list examples, glia_error *error) {
     size_t width;
     float *outputs = glia_job_infer(j, examples, "value", &width, error);
-    bool ok = outputs && (width == 1 || glia_fail(error, GLIA_ERROR_DATA, "the network gives %zu values, not 1", width));
+    bool ok =
+        outputs && (width == 1 || glia_fail(error, GLIA_ERROR_DATA, "the network gives %zu values, not 1", width));
     double *values = ok ? glia_allocate(examples.count, sizeof *values, error) : NULL;
     for (size_t i = 0; values && i < examples.count; i++)
         values[i] = outputs[i];

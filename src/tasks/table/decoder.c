@@ -62,7 +62,8 @@ bool glia_table_answer(glia_predictor *predictor, const double *values, size_t c
 
 /* ---- Rows in memory ---- */
 
-/* Text in memory may come from printf as well as from a file like the training one, so a decimal comma is not assumed. */
+/* Text in memory may come from printf as well as from a file like the training one, so a decimal comma is not assumed.
+ */
 static column_format format_in_memory(column_format format, const glia_settings *settings) {
     cell_notation given = glia_notation_given(settings);
     format.notation.decimal = given.decimal ? given.decimal : format.notation.decimal == ',' ? 0 : '.';
@@ -114,5 +115,7 @@ static void close_model(void *state) {
     free(state);
 }
 
-const decoder glia_classify_table_decoder = {"classify", "table", glia_table_reading_settings, open_model, close_model, predict};
-const decoder glia_regress_table_decoder = {"regress", "table", glia_table_reading_settings, open_model, close_model, predict};
+const decoder glia_classify_table_decoder = {"classify", "table",     glia_table_reading_settings,
+                                             open_model, close_model, predict};
+const decoder glia_regress_table_decoder = {"regress",  "table",     glia_table_reading_settings,
+                                            open_model, close_model, predict};

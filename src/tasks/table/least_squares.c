@@ -73,7 +73,8 @@ static bool solve_triangle(const lapack *l, const least_squares *p, double *tria
     for (size_t i = 0; ok && i < side * side; i++)
         ok = isfinite(triangle[i]) || glia_fail(error, GLIA_ERROR_NUMERIC, "the numbers are too large to solve for");
     if (ok)
-        l->solve(LAPACK_COL_MAJOR, n, n, 1, triangle, n + 1, right, n + 1, pivots, SMALLEST_SINGULAR_VALUE, &found, work, room);
+        l->solve(LAPACK_COL_MAJOR, n, n, 1, triangle, n + 1, right, n + 1, pivots, SMALLEST_SINGULAR_VALUE, &found,
+                 work, room);
     for (size_t k = 0; ok && k < p->unknowns; k++)
         solution[k] = right[k] / p->scales[k];
     *rank = (size_t)found;

@@ -17,7 +17,8 @@ typedef struct {
     double offset; /* of the target */
 } equations;
 
-/* Centring first keeps the digits that a large mean would cost. The last unknown is then what is left of the intercept. */
+/* Centring first keeps the digits that a large mean would cost. The last unknown is then what is left of the intercept.
+ */
 static double equation(void *user, size_t index, double *factors) {
     const equations *e = user;
     const table_schema *schema = &e->rows->model.schema;
@@ -35,7 +36,8 @@ static void warn_of_dependence(const job *j, const table_schema *schema, size_t 
         categories += schema->columns[i].format.kind == COLUMN_CATEGORY;
     expected -= categories - (categories && !schema->centred);
     if (rank < expected)
-        glia_say(j->monitor, "%zu of %zu features follow from the others, so these are the smallest coefficients that fit",
+        glia_say(j->monitor,
+                 "%zu of %zu features follow from the others, so these are the smallest coefficients that fit",
                  expected - rank, schema->width);
 }
 

@@ -57,8 +57,10 @@ static bool write_header(const stream *s, glia_error *error) {
         hash = hash_bytes(hash, layout->names[i], strlen(layout->names[i]));
     if (writer->headed)
         return hash == writer->header_hash ||
-               glia_fail(error, GLIA_ERROR_DATA, "%s: its columns differ from the first file's, so their rows cannot "
-                         "share one table; predict it separately, or use --json", layout->path);
+               glia_fail(error, GLIA_ERROR_DATA,
+                         "%s: its columns differ from the first file's, so their rows cannot "
+                         "share one table; predict it separately, or use --json",
+                         layout->path);
     writer->header_hash = hash;
     if (writer->format == ANSWERS_TEXT)
         writer->separator = layout->separator == '\t' ? '\t' : ',';
@@ -138,7 +140,8 @@ static bool predict_file(glia_predictor *predictor, const char *path, answer_wri
               bind_columns(&s, error) && (!keeps_rows(&s) || write_header(&s, error));
     for (csv_row row; ok && (ok = glia_csv_next(s.sheet.csv, &row, error)) && row.cells;)
         ok = take_row(&s, &row, error) &&
-             ((s.count < BATCH_ROWS && s.used < BATCH_BYTES && !glia_csv_would_wait(s.sheet.csv)) || answer_batch(&s, error));
+             ((s.count < BATCH_ROWS && s.used < BATCH_BYTES && !glia_csv_would_wait(s.sheet.csv)) ||
+              answer_batch(&s, error));
     ok = ok && answer_batch(&s, error);
     glia_sheet_close(&s.sheet);
     free(s.places);
@@ -160,5 +163,6 @@ bool glia_rows_predict(glia_predictor *predictor, const char *input, answer_writ
             tables++;
         }
     glia_strings_free(&files);
-    return ok && (tables || glia_fail(error, GLIA_ERROR_DATA, "%s: there is no .csv or .tsv file in this folder", input));
+    return ok &&
+           (tables || glia_fail(error, GLIA_ERROR_DATA, "%s: there is no .csv or .tsv file in this folder", input));
 }

@@ -17,7 +17,7 @@ enum {
     ROWS_PER_FEATURE = 20, /* with fewer, hidden layers seldom pay */
     ROWS_FOR_LAYERS = 500,
     ROWS_FOR_BINS = 5000,
-    BINS = 32,           /* of one column */
+    BINS = 32, /* of one column */
     BINS_IN_ALL = 512,
 };
 
@@ -64,10 +64,9 @@ static bool note_unknown_classes(job *j, const char *path, glia_error *error) {
     const table_rows *s = j->state;
     const table_column *target = target_of(s);
     for (size_t row = 0; s->labels && row < s->table.rows; row++)
-        if (s->labels[row] < 0 &&
-            !glia_note(&j->notes, NOTE_WARNING, path, s->table.lines[row], error,
-                       "the model has no class \"%s\", so this row counts as a mistake",
-                       vocabulary_word(&target->words, (size_t)target->values[row])))
+        if (s->labels[row] < 0 && !glia_note(&j->notes, NOTE_WARNING, path, s->table.lines[row], error,
+                                             "the model has no class \"%s\", so this row counts as a mistake",
+                                             vocabulary_word(&target->words, (size_t)target->values[row])))
             return false;
     return true;
 }
@@ -132,7 +131,8 @@ static bool split_rows(job *j, table_rows *s, glia_error *error) {
         keys.groups = column->role == ROLE_GROUP ? keyed : keys.groups;
         /* A row with no group is a group of its own. */
         for (size_t row = 0; column->values && row < t->rows; row++)
-            keyed[row] = hash_cell(keyed != hashes && isnan(column->values[row]) ? row + 1 : keyed[row], column->values[row]);
+            keyed[row] =
+                hash_cell(keyed != hashes && isnan(column->values[row]) ? row + 1 : keyed[row], column->values[row]);
     }
     for (size_t row = 0; ok && row < t->rows; row++)
         all = random_key(all, hashes[row]);
@@ -176,14 +176,17 @@ static const char *suggest_network(const job *j) {
     bool layers = j->train.count >= ROWS_FOR_LAYERS && j->train.count >= ROWS_PER_FEATURE * (size_t)j->problem.channels;
     if (glia_settings_text(j->settings, "solver", NULL) || glia_settings_text(j->settings, "intercept", NULL))
         layers = false;
-    return layers || glia_settings_text(j->settings, "hidden", NULL) ? "mlp" : glia_rows_have_classes(j) ? "logistic" : "linear";
+    return layers || glia_settings_text(j->settings, "hidden", NULL) ? "mlp"
+           : glia_rows_have_classes(j)                               ? "logistic"
+                                                                     : "linear";
 }
 
 static bool choose_solver(job *j, glia_error *error) {
     bool fits = j->problem.channels < UNKNOWNS_LIMIT;
     j->exact = strcmp(glia_settings_text(j->settings, "solver", fits ? "exact" : "sgd"), "exact") == 0;
     if (j->exact && !fits)
-        return glia_fail(error, GLIA_ERROR_ARGUMENT, "%d features are more than the exact solver's limit of %d; use --set solver=sgd",
+        return glia_fail(error, GLIA_ERROR_ARGUMENT,
+                         "%d features are more than the exact solver's limit of %d; use --set solver=sgd",
                          j->problem.channels, UNKNOWNS_LIMIT - 1);
     return glia_settings_set(j->settings, "solver", j->exact ? "exact" : "sgd", error);
 }
@@ -205,7 +208,8 @@ static bool choose_network(job *j, const table_rows *s, glia_error *error) {
     if (j->network == glia_catalogue_find(j->task->name, "mlp", NULL))
         return choose_bins(j, s, error);
     if (j->network == glia_catalogue_find(j->task->name, "logistic", NULL))
-        return glia_job_settle(j, "l2", &(float){1}, error); /* classes that a plane separates have no finite fit without it */
+        return glia_job_settle(j, "l2", &(float){1},
+                               error); /* classes that a plane separates have no finite fit without it */
     return j->network != glia_catalogue_find(j->task->name, "linear", NULL) || choose_solver(j, error);
 }
 
@@ -217,7 +221,8 @@ static json_t *column_facts(const table *t, const table_column *column) {
     for (size_t row = 0; column->values && row < t->rows; row++)
         missing += isnan(column->values[row]) != 0;
     const char *holds = column->reason ? column->reason : glia_column_kind_name(column->format.kind);
-    return json_pack("{sssssssI}", "column", column->format.name, "use", uses[column->role], "kind", holds, "missing", missing);
+    return json_pack("{sssssssI}", "column", column->format.name, "use", uses[column->role], "kind", holds, "missing",
+                     missing);
 }
 
 static bool tell_columns(job *j, const table *t, glia_error *error) {
@@ -237,8 +242,9 @@ static bool tell_columns(job *j, const table *t, glia_error *error) {
     if (ok && !kinds[COLUMN_NUMBER] && !kinds[COLUMN_DATE] && !kinds[COLUMN_CATEGORY])
         return glia_fail(error, GLIA_ERROR_DATA, "%s: there is no column to predict \"%s\" from%s%s", t->path,
                          t->columns[t->target].format.name, left_out ? "; left out: " : "", list);
-    glia_say(j->monitor, "%s: %zu rows; predicting \"%s\" from %zu numeric, %zu date and %zu categorical columns", t->path,
-             t->rows, t->columns[t->target].format.name, kinds[COLUMN_NUMBER], kinds[COLUMN_DATE], kinds[COLUMN_CATEGORY]);
+    glia_say(j->monitor, "%s: %zu rows; predicting \"%s\" from %zu numeric, %zu date and %zu categorical columns",
+             t->path, t->rows, t->columns[t->target].format.name, kinds[COLUMN_NUMBER], kinds[COLUMN_DATE],
+             kinds[COLUMN_CATEGORY]);
     if (left_out)
         glia_say(j->monitor, "left out %zu column%s: %s", left_out, left_out == 1 ? "" : "s", list);
     return ok;

@@ -14,7 +14,7 @@ enum {
     SHOWN_COLUMNS = 20,
     WORST_ROWS = 10,
     SHUFFLED_ROWS = 1000,
-    SHUFFLED_CELLS = 40000,   /* rows times columns, so that a wide table takes no longer */
+    SHUFFLED_CELLS = 40000,  /* rows times columns, so that a wide table takes no longer */
     SHUFFLED_COLUMNS = 2000, /* a wider table gets no ranking */
 };
 
@@ -70,8 +70,11 @@ static bool show_worst_values(const job *j, const table_rows *s, page *p, glia_e
         qsort(misses, j->held_out.count, sizeof *misses, largest_first);
     for (size_t i = 0; ok && i < j->held_out.count && i < WORST_ROWS; i++) {
         size_t example = j->held_out.items[misses[i].index];
-        ok = glia_json_append(list, json_pack("{sIsfso}", "line", (json_int_t)s->table.lines[example], "true", r->targets[example],
-                                              "predicted", glia_json_number(r->predictions[misses[i].index])), error);
+        ok = glia_json_append(list,
+                              json_pack("{sIsfso}", "line", (json_int_t)s->table.lines[example], "true",
+                                        r->targets[example], "predicted",
+                                        glia_json_number(r->predictions[misses[i].index])),
+                              error);
     }
     if (ok && j->held_out.count) {
         glia_page_heading(p, "Worst mistakes");
@@ -126,7 +129,8 @@ static bool show_columns(job *j, table_rows *s, page *p, glia_error *error) {
     if (count > SHUFFLED_COLUMNS)
         return true;
     example_list from = j->held_out.count ? j->held_out : j->train;
-    example_list sample = {items, (size_t)min64(min64(SHUFFLED_ROWS, SHUFFLED_CELLS / (int64_t)count), (int64_t)from.count)};
+    example_list sample = {items,
+                           (size_t)min64(min64(SHUFFLED_ROWS, SHUFFLED_CELLS / (int64_t)count), (int64_t)from.count)};
     for (size_t i = 0; i < sample.count; i++)
         items[i] = from.items[i * from.count / sample.count];
     ranked *columns = glia_allocate(count, sizeof *columns, error);
@@ -154,7 +158,8 @@ static bool show_coefficients(job *j, page *p, glia_error *error) {
     bool ok = info ? glia_rows_coefficients(j, info, error) : glia_fail_memory(error);
     if (ok && json_object_size(info)) {
         glia_page_heading(p, "Coefficients, in the columns' own units");
-        glia_page_table(p, json_is_object(json_object_get(info, "intercept")) ? json_object_get(info, "intercept") : info);
+        glia_page_table(p,
+                        json_is_object(json_object_get(info, "intercept")) ? json_object_get(info, "intercept") : info);
         glia_page_table(p, json_object_get(info, "coefficients"));
     }
     json_decref(info);
@@ -163,7 +168,8 @@ static bool show_coefficients(job *j, page *p, glia_error *error) {
 
 bool glia_rows_report(job *j, page *p, glia_error *error) {
     table_rows *s = j->state;
-    return (glia_rows_have_classes(j) ? glia_classes_report(j, &s->classes, paint_row, p, error)
-                                      : glia_values_report(j, &s->regression, p, error) && show_worst_values(j, s, p, error)) &&
+    return (glia_rows_have_classes(j)
+                ? glia_classes_report(j, &s->classes, paint_row, p, error)
+                : glia_values_report(j, &s->regression, p, error) && show_worst_values(j, s, p, error)) &&
            show_columns(j, s, p, error) && show_coefficients(j, p, error);
 }

@@ -108,7 +108,8 @@ static bool fill_cache(table_rows *s, glia_error *error) {
 bool glia_rows_fill(job *j, batch *b, glia_error *error) {
     table_rows *s = j->state;
     size_t width = (size_t)j->problem.channels;
-    float *scaled = glia_batch_add(b, TABLE_INPUT, GLIA_FLOAT32, (glia_shape){2, {(int64_t)b->count, (int64_t)width}}, error);
+    float *scaled =
+        glia_batch_add(b, TABLE_INPUT, GLIA_FLOAT32, (glia_shape){2, {(int64_t)b->count, (int64_t)width}}, error);
     if (!scaled || !b->examples)
         return scaled != NULL;
     if (b->training && !s->cache_considered && !fill_cache(s, error))

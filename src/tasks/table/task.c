@@ -41,8 +41,8 @@ static glia_loss build(job *j, glia_scope scope) {
 
 static bool fill(job *j, batch *b, glia_error *error) {
     const table_rows *s = j->state;
-    return glia_rows_fill(j, b, error) &&
-           (glia_rows_have_classes(j) ? glia_classes_fill(j, &s->classes, b, error) : glia_values_fill(j, &s->regression, b, error));
+    return glia_rows_fill(j, b, error) && (glia_rows_have_classes(j) ? glia_classes_fill(j, &s->classes, b, error)
+                                                                     : glia_values_fill(j, &s->regression, b, error));
 }
 
 static bool score(job *j, bool full, json_t *scores, glia_error *error) {
@@ -65,10 +65,6 @@ const task glia_classify_table_task = {
 };
 
 const task glia_regress_table_task = {
-    ON_TABLES,
-    .name = "regress",
-    .settings = {glia_table_reading_settings, glia_table_training_settings},
-    .score = "rmse",
-    .lower_is_better = true,
-    .solve = glia_rows_solve,
+    ON_TABLES,       .name = "regress",       .settings = {glia_table_reading_settings, glia_table_training_settings},
+    .score = "rmse", .lower_is_better = true, .solve = glia_rows_solve,
 };
