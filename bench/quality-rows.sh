@@ -40,3 +40,22 @@ quick row apple-quality/mlp 'accuracy >= 0.92' -m mlp --target Quality
 using classify adult/{train,test}.csv
 row adult/logistic 'accuracy >= 0.85' -m logistic --target income
 row adult/mlp 'accuracy >= 0.855' -m mlp --target income
+
+# Fits the powers of x that NIST's model names, and scores the least accurate coefficient by its correct digits.
+certified_digits() {
+  local set=${train#*/} folder=$data/${train%/*} degree intercept
+  read -r degree intercept < <(awk -F , -v set="$set" '$1 == set { print $3, $4 }' "$folder/certified_fit.csv")
+  awk -F , -v degree="$degree" '{ printf "%s", $0
+    for (k = 2; k <= degree; k++) printf NR == 1 ? ",x^%d" : ",%.17g", NR == 1 ? k : $2 ^ k
+    print "" }' "$folder/$set.csv" >"$scratch/powers.csv"
+  measure "$GLIA" train regress "$scratch/powers.csv" -o "$run" --json --quiet --set "intercept=$intercept" "$@" \
+    >"$scratch/trained" && jq --argjson intercept "$intercept" --slurpfile certified \
+      <(awk -F , -v set="$set" '$1 == set { printf "%.17g\n", $3 }' "$folder/certified_coefficients.csv") \
+      '{network, digits: ([[.intercept, .coefficients[]][1 - $intercept:], $certified] | transpose
+        | map([(.[0] - .[1]) / .[1] | fabs, 1e-15] | max | -log10) | min * 10 | floor / 10)}' "$scratch/trained"
+}
+
+for set in Filip:7 Longley:10 {NoInt{1,2},Norris,Pontius,Wampler{1..5}}:5; do
+  using regress "nist-strd/${set%:*}" '' certified_digits
+  row "nist-strd/${set%:*}" "digits >= ${set#*:}" -m linear --target y
+done
