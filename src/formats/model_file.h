@@ -12,7 +12,7 @@
 
 typedef struct {
     glia_store *store;
-    glia_graph *graph; /* NULL for an exactly solved model */
+    glia_graph *graph; /* NULL if the file has none */
     json_t *record;    /* an object with the strings "task" and "input"; the rest is the task's to validate */
 } model_file;
 

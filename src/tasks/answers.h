@@ -15,9 +15,10 @@ typedef struct answer_writer {
     char separator; /* of CSV */
     const glia_predictor *predictor;
     glia_monitor monitor;
-    const char *prefix; /* of the names of the answer's columns; may be NULL */
-    bool headed;        /* the CSV header is written */
-    bool out_of_memory; /* while writing a row */
+    const char *prefix;   /* of the names of the answer's columns; may be NULL */
+    bool headed;          /* the CSV header is written */
+    bool out_of_memory;   /* while writing a row */
+    uint64_t header_hash; /* of the columns that a task wrote before the answer's */
     size_t answered, failed;
 } answer_writer;
 

@@ -167,7 +167,6 @@ glia_model *glia_model_open(const char *model, glia_options options, glia_error 
 
 bool glia_job_for_model(job *j, const glia_model *model, const task *t, glia_options options, glia_error *error) {
     j->trained = true;
-    j->exact = !model->file.graph;
     j->store = model->file.store;
     j->graph = model->file.graph;
     j->record = model->file.record;

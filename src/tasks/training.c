@@ -180,7 +180,8 @@ static bool solve(session *s, glia_error *error) {
         all.items[i] = i;
     ok = ok && (!all.items || j->task->solve(j, all, error)) &&
          glia_json_set(j->record, "validation", glia_plain_scores(s->results.scores), error) &&
-         glia_model_file_write(s->folder.files[RUN_MODEL], (model_file){j->store, NULL, j->record}, error);
+         glia_job_build(j, error) &&
+         glia_model_file_write(s->folder.files[RUN_MODEL], (model_file){j->store, j->graph, j->record}, error);
     free(all.items);
     return ok;
 }

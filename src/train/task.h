@@ -50,7 +50,7 @@ typedef struct {
     json_t *facts;     /* what check and the report say of the data, in the form of a glia_summary */
     input_notes notes; /* inputs that were skipped or repaired */
     glia_problem problem;
-    bool exact;           /* `solve` finds the model, with no gradient steps and no graph */
+    bool exact;           /* `solve` finds the model, with no gradient steps */
     bool augments;        /* an example's inputs vary in training, so frozen features cannot be computed once */
     const char *score;    /* starts as the task's main one */
     uint64_t fingerprint; /* glia_job_split starts it; resuming on data that gives another is refused */
@@ -111,7 +111,8 @@ struct task {
     /* Adds, with glia_batch_add, an array for each input that `build` made. */
     bool (*fill)(job *j, batch *b, glia_error *error);
 
-    /* Only if `exact`: fits these examples, and puts the solution in the record or the store. */
+    /* Only if `exact`: fits these examples, and records the solution. The last fit also puts it in the
+     * store, as the network's weights. */
     bool (*solve)(job *j, example_list examples, glia_error *error);
 
     /* Sets the scores on `held_out`, which is not empty, with "loss" if there is one; that breaks ties between epochs.

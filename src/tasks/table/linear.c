@@ -37,8 +37,25 @@ static void warn_of_dependence(const job *j, const table_schema *schema, size_t 
     expected -= categories - (categories && !schema->centred);
     if (rank < expected)
         glia_say(j->monitor,
-                 "%zu of %zu features follow from the others, so these are the smallest coefficients that fit",
+                 "%zu of %zu features follow from the others, so these are the smallest coefficients that fit.",
                  expected - rank, schema->width);
+}
+
+/* The same line as a float32 layer, so that the model has a graph to export, time or go on training from. */
+static bool store_head(job *j, const table_model *model, glia_error *error) {
+    const table_schema *schema = &model->schema;
+    value_scaling scaling = glia_values_scaling(j);
+    float bias = (float)((glia_table_model_apply(model, schema->means) - scaling.offset) / scaling.scale);
+    float *weights = glia_allocate(schema->width, sizeof *weights, error);
+    for (size_t i = 0; weights && i < schema->width; i++)
+        weights[i] = (float)(model->solution[i] * schema->scales[i] / scaling.scale);
+    bool ok = weights &&
+              glia_store_write(j->store, "head.weight",
+                               (glia_array){GLIA_FLOAT32, {2, {1, (int64_t)schema->width}}, weights}, error) &&
+              (!schema->centred ||
+               glia_store_write(j->store, "head.bias", (glia_array){GLIA_FLOAT32, {1, {1}}, &bias}, error));
+    free(weights);
+    return ok;
 }
 
 bool glia_rows_solve(job *j, example_list examples, glia_error *error) {
@@ -64,9 +81,10 @@ bool glia_rows_solve(job *j, example_list examples, glia_error *error) {
     for (size_t i = 0; i < width; i++)
         intercept -= (long double)solution[i] * schema->means[i];
     solution[width] = schema->centred ? (double)intercept : 0;
-    if (examples.count >= s->first_rows)
+    bool final = examples.count >= s->first_rows;
+    if (final)
         warn_of_dependence(j, schema, rank);
-    bool ok = true;
+    bool ok = !final || store_head(j, &s->model, error);
     for (size_t i = 0; ok && i <= width; i++)
         ok = glia_json_append(json_object_get(j->record, "solution"), glia_json_number(solution[i]), error);
     return ok;
@@ -126,7 +144,7 @@ static bool list_coefficients(const job *j, const table_schema *schema, const do
 
 bool glia_rows_coefficients(job *j, json_t *info, glia_error *error) {
     const table_model *model = &((const table_rows *)j->state)->model;
-    size_t classes = json_array_size(json_object_get(j->record, "classes")), outputs = classes > 2 ? classes : 1;
+    size_t classes = glia_classes_count(j), outputs = classes > 2 ? classes : 1;
     const char *network = glia_json_get_text(j->record, "network", "");
     glia_entry head;
     if (model->solution)

@@ -89,7 +89,7 @@ static bool read_for_model(job *j, table_rows *s, glia_error *error) {
         return false;
     s->regression.targets = target_of(s)->values;
     if (glia_rows_have_classes(j)) {
-        size_t count = json_array_size(json_object_get(j->record, "classes"));
+        size_t count = glia_classes_count(j);
         const char **names = glia_region_allocate(&t->text, count, sizeof *names);
         for (size_t i = 0; names && i < count; i++)
             names[i] = glia_classes_name(j, i);
@@ -188,6 +188,11 @@ static bool choose_solver(job *j, glia_error *error) {
         return glia_fail(error, GLIA_ERROR_ARGUMENT,
                          "%d features are more than the exact solver's limit of %d; use --set solver=sgd",
                          j->problem.channels, UNKNOWNS_LIMIT - 1);
+    static const char *const stepwise[] = {"epochs", "lr", "batch", "time", "from"};
+    for (size_t i = 0; j->exact && i < COUNT_OF(stepwise); i++)
+        if (glia_settings_text(j->settings, stepwise[i], NULL))
+            glia_warn(j->monitor, "the exact solution has no use for --%s; it applies with --set solver=sgd",
+                      stepwise[i]);
     return glia_settings_set(j->settings, "solver", j->exact ? "exact" : "sgd", error);
 }
 
@@ -242,11 +247,11 @@ static bool tell_columns(job *j, const table *t, glia_error *error) {
     if (ok && !kinds[COLUMN_NUMBER] && !kinds[COLUMN_DATE] && !kinds[COLUMN_CATEGORY])
         return glia_fail(error, GLIA_ERROR_DATA, "%s: there is no column to predict \"%s\" from%s%s", t->path,
                          t->columns[t->target].format.name, left_out ? "; left out: " : "", list);
-    glia_say(j->monitor, "%s: %zu rows; predicting \"%s\" from %zu numeric, %zu date and %zu categorical columns",
+    glia_say(j->monitor, "%s has %zu rows. Predicting \"%s\" from %zu numeric, %zu date and %zu categorical columns.",
              t->path, t->rows, t->columns[t->target].format.name, kinds[COLUMN_NUMBER], kinds[COLUMN_DATE],
              kinds[COLUMN_CATEGORY]);
     if (left_out)
-        glia_say(j->monitor, "left out %zu column%s: %s", left_out, left_out == 1 ? "" : "s", list);
+        glia_say(j->monitor, "Leaving out %zu column%s: %s.", left_out, left_out == 1 ? "" : "s", list);
     return ok;
 }
 

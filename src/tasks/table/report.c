@@ -38,14 +38,14 @@ static bool paint_row(job *j, size_t example, page *p, glia_error *error) {
     (void)error;
     const table_rows *s = j->state;
     size_t count = s->model.schema.column_count;
-    fprintf(p->stream, "<b>line %lld</b>", (long long)s->table.lines[example]);
+    fprintf(p->stream, "<b>line %lld</b><small>", (long long)s->table.lines[example]);
     for (size_t i = 0; i < count && i < SHOWN_CELLS; i++) {
-        fputs("<br>", p->stream);
+        fputs(i ? "<br>" : "", p->stream);
         glia_page_text(p, s->inputs[i].column->format.name);
         fputs(": ", p->stream);
         write_cell(p, s->inputs[i].column, example);
     }
-    fputs(count > SHOWN_CELLS ? "<br>…" : "", p->stream);
+    fputs(count > SHOWN_CELLS ? "<br>…</small>" : "</small>", p->stream);
     return true;
 }
 

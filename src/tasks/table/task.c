@@ -53,18 +53,23 @@ static bool score(job *j, bool full, json_t *scores, glia_error *error) {
 }
 
 #define ON_TABLES \
-    .input = "table", .networks = GLIA_INPUT_TABLE, .unit = "rows", .recognises = recognises, .read = glia_rows_read, \
-    .free = glia_rows_free, .imagine = glia_rows_imagine, .build = build, .fill = fill, .score_examples = score, \
-    .report = glia_rows_report, .describe = glia_rows_coefficients, .predict = glia_rows_predict
+    .input = "table", .networks = GLIA_INPUT_TABLE, .unit = "rows", .forms = "a CSV or TSV file", \
+    .recognises = recognises, .read = glia_rows_read, .free = glia_rows_free, .imagine = glia_rows_imagine, \
+    .build = build, .fill = fill, .score = score, .report = glia_rows_report, .describe = glia_rows_coefficients, \
+    .predict = glia_rows_predict
 
 const task glia_classify_table_task = {
     ON_TABLES,
     .name = "classify",
     .settings = {glia_table_reading_settings, glia_table_training_settings, glia_class_settings},
-    .score = "accuracy",
+    .main_score = "accuracy",
 };
 
 const task glia_regress_table_task = {
-    ON_TABLES,       .name = "regress",       .settings = {glia_table_reading_settings, glia_table_training_settings},
-    .score = "rmse", .lower_is_better = true, .solve = glia_rows_solve,
+    ON_TABLES,
+    .name = "regress",
+    .settings = {glia_table_reading_settings, glia_table_training_settings},
+    .main_score = "rmse",
+    .lower_is_better = true,
+    .solve = glia_rows_solve,
 };

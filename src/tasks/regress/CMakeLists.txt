@@ -1,0 +1,1 @@
+glia_sources(array.c values.c)
