@@ -207,11 +207,22 @@ static bool choose_bins(job *j, const table_rows *s, glia_error *error) {
     return glia_settings_set_number(j->settings, "bins", (double)bins, error) && glia_rows_fit(j, j->train, error);
 }
 
+/* Starting weights mean something only with the features and the scale of target that they were trained on. */
+static bool follow_start(job *j, glia_error *error) {
+    json_t *schema = json_object_get(j->start, "table"), *values = json_object_get(j->start, "values");
+    if (values && !glia_rows_have_classes(j) && !glia_json_set(j->record, "values", json_incref(values), error))
+        return false;
+    return glia_json_set(j->record, "table", json_incref(schema), error) && glia_rows_bind(j, error);
+}
+
 static bool choose_network(job *j, const table_rows *s, glia_error *error) {
     if (!glia_job_choose(j, suggest_network(j), error))
         return false;
+    bool follows = json_object_get(j->start, "table") != NULL;
+    if (follows && !follow_start(j, error))
+        return false;
     if (j->network == glia_catalogue_find(j->task->name, "mlp", NULL))
-        return choose_bins(j, s, error);
+        return follows || choose_bins(j, s, error);
     if (j->network == glia_catalogue_find(j->task->name, "logistic", NULL))
         return glia_job_settle(j, "l2", &(float){1},
                                error); /* classes that a plane separates have no finite fit without it */

@@ -41,6 +41,20 @@ bool glia_rows_imagine(job *j, glia_error *error) {
     return s && (!j->trained || glia_table_model_open(&s->model, j->record, error));
 }
 
+/* The search goes on from `place`, since the columns are nearly always in the same order. */
+static const table_column *find_input(const table *t, const column_format *format, size_t *place, glia_error *error) {
+    for (size_t tried = 0; tried < t->column_count; tried++) {
+        const table_column *column = &t->columns[(*place)++ % t->column_count];
+        if (column->role == ROLE_INPUT && column->format.kind == format->kind &&
+            !strcmp(column->format.name, format->name))
+            return column;
+    }
+    glia_error_set(error, GLIA_ERROR_DATA,
+                   "the starting model reads the %s column \"%s\", which is not among this table's inputs",
+                   glia_column_kind_name(format->kind), format->name);
+    return NULL;
+}
+
 static bool bind_input(struct table_input *input, const schema_column *column, glia_error *error) {
     const vocabulary *words = &input->column->words;
     if (column->format.kind != COLUMN_CATEGORY)
@@ -61,14 +75,11 @@ bool glia_rows_bind(job *j, glia_error *error) {
         return false;
     s->features = s->values + schema->column_count;
     j->problem.channels = (int)schema->width;
-    for (size_t i = 0, next = 0; i < s->table.column_count; i++) {
-        if (s->table.columns[i].role != ROLE_INPUT)
-            continue;
-        s->inputs[next].column = &s->table.columns[i];
-        if (!bind_input(&s->inputs[next], &schema->columns[next], error))
+    size_t place = 0;
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (!(s->inputs[i].column = find_input(&s->table, &schema->columns[i].format, &place, error)) ||
+            !bind_input(&s->inputs[i], &schema->columns[i], error))
             return false;
-        next++;
-    }
     return true;
 }
 
