@@ -72,7 +72,9 @@ typedef struct op {
     /* Appends the inputs' gradients `d`, given the outputs' `g`. NULL in either means none. Plans prune unused ones. */
     void (*gradient)(const node *n, glia_tensor *const *g, glia_tensor **d);
 
-    void (*onnx)(const node *n, onnx_writer *writer);
+    /* Writes ONNX nodes (see graph/onnx.h) and gives the first output's name, or NULL if this use has no ONNX form. Ops
+     * that only training or lowering emits need none. */
+    const char *(*onnx)(const node *n, onnx_writer *w);
 
     /* Builds a random use of the op, for the tests. Ops that only other ops' rules emit need none. */
     glia_tensor *(*sample)(sampler *s);

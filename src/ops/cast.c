@@ -55,6 +55,13 @@ static void cast_gradient(const node *n, glia_tensor *const *g, glia_tensor **d)
     d[0] = n->in[0]->type == GLIA_FLOAT32 ? g[0] : NULL;
 }
 
+static const char *cast_onnx(const node *n, onnx_writer *w) {
+    const char *x = w->in[0];
+    if (n->out[0]->type == GLIA_UINT8) /* ONNX does not saturate */
+        x = ONNX("Clip", onnx_cast(w, x, GLIA_FLOAT32), onnx_scalar(w, 0), onnx_scalar(w, UINT8_MAX));
+    return onnx_cast(w, x, n->out[0]->type);
+}
+
 static glia_tensor *cast_sample(sampler *s) {
     glia_tensor *x = s->input(s, glia_sample_shape(s, sample_int(s, 1, 4)), -3, 3);
     return glia_add(x, glia_cast(glia_cast(x, (glia_type)sample_int(s, GLIA_FLOAT32, GLIA_BOOL)), GLIA_FLOAT32));
@@ -68,7 +75,8 @@ const op glia_cast_op = {"cast",
                          .lower = cast_lower,
                          .kernel = cast_kernel,
                          .gradient = cast_gradient,
-                         .sample = cast_sample};
+                         .sample = cast_sample,
+                         .onnx = cast_onnx};
 
 glia_tensor *glia_cast(glia_tensor *x, glia_type type) {
     return APPLY(&glia_cast_op, INTS(type), x);
@@ -79,7 +87,12 @@ static bool scalar_shape(node *n) {
     return true;
 }
 
-const op glia_constant_op = {"constant", .floats = {"value"}, .shape = scalar_shape, .kernel = constant_kernel};
+static const char *constant_onnx(const node *n, onnx_writer *w) {
+    return onnx_scalar(w, n->attr.floats[0]);
+}
+
+const op glia_constant_op = {"constant", .floats = {"value"}, .shape = scalar_shape, .kernel = constant_kernel,
+                             .onnx = constant_onnx};
 
 glia_tensor *glia_scalar(glia_graph *graph, float value) {
     return glia_append(graph, &(node){.op = &glia_constant_op, .attr = FLOATS(value)});

@@ -34,6 +34,10 @@ static void concat_gradient(const node *n, glia_tensor *const *g, glia_tensor **
     }
 }
 
+static const char *concat_onnx(const node *n, onnx_writer *w) {
+    return w->node(w, "Concat", w->in, (onnx_attribute[]){INT_ATTRIBUTE("axis", n->attr.ints[AXIS]), {0}});
+}
+
 static glia_tensor *concat_sample(sampler *s) {
     glia_shape shape = glia_sample_shape(s, sample_int(s, 2, 4));
     int axis = sample_int(s, 0, shape.rank - 1), count = sample_int(s, 2, 11);
@@ -54,7 +58,8 @@ const op glia_concat_op = {"concat",
                            .ints = {"axis"},
                            .shape = concat_shape,
                            .gradient = concat_gradient,
-                           .sample = concat_sample};
+                           .sample = concat_sample,
+                           .onnx = concat_onnx};
 
 glia_tensor *glia_concat(glia_tensor *const *parts, size_t count, int axis) {
     glia_tensor *group[MOST_PARTS] = {count ? parts[0] : NULL};

@@ -85,6 +85,11 @@ static void matmul_gradient(const node *n, glia_tensor *const *g, glia_tensor **
     d[1] = tb ? APPLY(n->op, INTS(true, ta), g[0], a, b) : APPLY(n->op, INTS(!ta, false), a, g[0], b);
 }
 
+static const char *matmul_onnx(const node *n, onnx_writer *w) {
+    bool ta = n->attr.ints[TRANSPOSE_A], tb = n->attr.ints[TRANSPOSE_B];
+    return ONNX_WITH("Gemm", (INT_ATTRIBUTE("transA", ta), INT_ATTRIBUTE("transB", tb)), w->in[0], w->in[1]);
+}
+
 static glia_tensor *matmul_sample(sampler *s) {
     int64_t most = 4 * s->scale * s->scale * s->scale, dims[3];
     for (int i = 0; i < 3; i++)
@@ -103,7 +108,8 @@ const op glia_matmul_op = {"matmul",
                            .kernel = matmul_kernel,
                            .operations = matmul_operations,
                            .gradient = matmul_gradient,
-                           .sample = matmul_sample};
+                           .sample = matmul_sample,
+                           .onnx = matmul_onnx};
 
 glia_tensor *glia_matmul(glia_tensor *a, glia_tensor *b, bool transpose_a, bool transpose_b) {
     return APPLY(&glia_matmul_op, INTS(transpose_a, transpose_b), a, b);
@@ -150,6 +156,13 @@ static void convolve_gradient(const node *n, glia_tensor *const *g, glia_tensor 
     d[1] = APPLY(&glia_convolve_weights_op, n->attr, n->in[0], g[0], n->in[1]);
 }
 
+static const char *convolve_onnx(const node *n, onnx_writer *w) {
+    const int64_t *ints = n->attr.ints;
+    onnx_attribute dilations = INTS_ATTRIBUTE("dilations", 2, ints[WINDOW_DILATION], ints[WINDOW_DILATION + 1]);
+    return ONNX_WITH("Conv", (ONNX_WINDOW(ints), dilations, INT_ATTRIBUTE("group", ints[WINDOW_GROUPS])), w->in[0],
+                     w->in[1]);
+}
+
 static glia_tensor *convolve_sample(sampler *s) {
     enum { ANY, SQUARE, POINT, GROUPED, DEPTHWISE } kind = sample_int(s, ANY, DEPTHWISE);
     int64_t wide = 3 * s->scale * s->scale, size[2], side[2];
@@ -176,7 +189,8 @@ const op glia_convolve_op = {"convolve",
                              .shape = convolve_shape,
                              .kernel = convolve_kernel,
                              .gradient = convolve_gradient,
-                             .sample = convolve_sample};
+                             .sample = convolve_sample,
+                             .onnx = convolve_onnx};
 const op glia_convolve_transposed_op = {"convolve_transposed", CONVOLUTION, .least_inputs = 3,
                                         .shape = transposed_shape, .kernel = convolve_transposed_kernel};
 const op glia_convolve_weights_op = {"convolve_weights", CONVOLUTION, .least_inputs = 3, .shape = weights_shape,

@@ -8,7 +8,7 @@
 #define TANH tanhf
 
 PORTABLE float elementwise_value(int code, float a, float b, float c, float p, float q) {
-#define VALUE_CASE(name, inputs, p_name, q_name, costly, low, value, gradient) \
+#define VALUE_CASE(name, inputs, p_name, q_name, costly, low, value, gradient, onnx) \
     case ELEMENTWISE_##name: \
         return value;
     switch (code) { ELEMENTWISE(VALUE_CASE) }
@@ -53,13 +53,23 @@ static bool broadcast_shape(node *n) {
 static void differentiate(const node *n, glia_tensor *const *gradients, glia_tensor **d) {
     glia_tensor *a = n->in[0], *b = n->in[1], *c = n->in[2], *y = n->out[0], *g = gradients[0];
     float p = n->attr.floats[0], q = n->attr.floats[1];
-#define GRADIENT_CASE(name, inputs, p_name, q_name, costly, low, value, gradient) \
+#define GRADIENT_CASE(name, inputs, p_name, q_name, costly, low, value, gradient, onnx) \
     case ELEMENTWISE_##name: \
         gradient; \
         break;
     switch (n->op->code) { ELEMENTWISE(GRADIENT_CASE) }
     for (int i = 0; i < n->input_count && n->input_count > 1; i++)
         d[i] = d[i] ? glia_sum_like(d[i], n->in[i]) : NULL;
+}
+
+static const char *to_onnx(const node *n, onnx_writer *w) {
+    const char *a = w->in[0], *b = w->in[1], *c = w->in[2];
+    float p = n->attr.floats[0], q = n->attr.floats[1];
+#define ONNX_CASE(name, inputs, p_name, q_name, costly, low, value, gradient, onnx) \
+    case ELEMENTWISE_##name: \
+        return onnx;
+    switch (n->op->code) { ELEMENTWISE(ONNX_CASE) }
+    return NULL;
 }
 
 static glia_tensor *sample(sampler *s, const op *what, float low) {
@@ -75,7 +85,7 @@ static glia_tensor *sample(sampler *s, const op *what, float low) {
     return glia_apply(what, inputs, (size_t)what->least_inputs, FLOATS(-0.4F, 0.7F));
 }
 
-#define FUNCTIONS(name, inputs, p_name, q_name, costly, low, value, gradient) \
+#define FUNCTIONS(name, inputs, p_name, q_name, costly, low, value, gradient, onnx) \
     static void name##_kernel(const operands *k, int64_t item) { \
         elementwise_kernel(ELEMENTWISE_##name, k, item); \
     } \
@@ -95,6 +105,7 @@ ELEMENTWISE(FUNCTIONS)
      .shape = broadcast_shape, \
      .kernel = id##_kernel, \
      .gradient = differentiate, \
+     .onnx = to_onnx, \
      .sample = id##_sample},
 const op glia_elementwise_ops[ELEMENTWISE_COUNT] = {ELEMENTWISE(DESCRIPTOR)};
 

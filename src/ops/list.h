@@ -4,6 +4,7 @@
 #define GLIA_OPS_LIST_H
 
 #include "graph/graph.h"
+#include "graph/onnx.h"
 
 GLIA_BEGIN
 

@@ -47,6 +47,11 @@ static void batch_norm_gradient(const node *n, glia_tensor *const *g, glia_tenso
     d[X] = glia_multiply_add(g[0], glia_per_channel(scale, x), statistics);
 }
 
+static const char *batch_norm_onnx(const node *n, onnx_writer *w) {
+    return w->node(w, "BatchNormalization", w->in,
+                   (onnx_attribute[]){FLOAT_ATTRIBUTE("epsilon", n->attr.floats[0]), {0}});
+}
+
 static glia_tensor *batch_norm_sample(sampler *s) {
     glia_shape shape = glia_sample_shape(s, sample_int(s, 2, 4)), channels = {1, {shape.dims[1]}};
     shape.dims[0] += 5;
@@ -64,7 +69,8 @@ const op glia_batch_norm_op = {"batch_norm",
                                .shape = batch_norm_shape,
                                .lower = batch_norm_lower,
                                .gradient = batch_norm_gradient,
-                               .sample = batch_norm_sample};
+                               .sample = batch_norm_sample,
+                               .onnx = batch_norm_onnx};
 
 /* ---- track(running, statistic, like x): a running statistic's next value ---- */
 
@@ -126,6 +132,16 @@ static void response_gradient(const node *n, glia_tensor *const *g, glia_tensor 
     d[0] = EW_WITH(blend, 1, -2 * n->attr.floats[ALPHA] * beta / (float)size, direct, glia_multiply(x, shares));
 }
 
+static const char *response_onnx(const node *n, onnx_writer *w) {
+    const float *floats = n->attr.floats;
+    if (n->attr.ints[0] % 2 == 0)
+        return NULL; /* ONNX leans an even window the other way */
+    return ONNX_WITH("LRN",
+                     (INT_ATTRIBUTE("size", n->attr.ints[0]), FLOAT_ATTRIBUTE("alpha", floats[ALPHA]),
+                      FLOAT_ATTRIBUTE("beta", floats[BETA]), FLOAT_ATTRIBUTE("bias", floats[K])),
+                     w->in[0]);
+}
+
 static glia_tensor *response_sample(sampler *s) {
     int size = sample_int(s, 1, 5);
     return glia_local_response_norm(glia_sample(s, glia_sample_shape(s, 4)), size, 0.8F, 0.75F, 2);
@@ -138,7 +154,8 @@ const op glia_local_response_norm_op = {"local_response_norm",
                                         .shape = response_shape,
                                         .lower = response_lower,
                                         .gradient = response_gradient,
-                                        .sample = response_sample};
+                                        .sample = response_sample,
+                                        .onnx = response_onnx};
 
 glia_tensor *glia_local_response_norm(glia_tensor *x, int size, float alpha, float beta, float k) {
     return APPLY(&glia_local_response_norm_op, ((attributes){{size}, {alpha, beta, k}}), x);

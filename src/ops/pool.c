@@ -157,14 +157,24 @@ static void max_gradient(const node *n, glia_tensor *const *g, glia_tensor **d) 
     d[0] = g[0] ? APPLY(&glia_max_unpool_op, n->attr, g[0], n->out[1], n->in[0]) : NULL;
 }
 
+static const char *max_onnx(const node *n, onnx_writer *w) {
+    bool ceil_mode = n->attr.ints[WINDOW_CEIL];
+    return ONNX_WITH("MaxPool", (ONNX_WINDOW(n->attr.ints), INT_ATTRIBUTE("ceil_mode", ceil_mode)), w->in[0]);
+}
+
 static glia_tensor *max_sample(sampler *s) {
     return sample_with(s, &glia_max_pool_op);
 }
 
 #define POOL WINDOW_NAMES, .least_inputs = 1, .shape = pool_shape
 #define UNPOOL(inputs) WINDOW_NAMES, .least_inputs = (inputs), .shape_only = 1 << ((inputs)-1), .shape = unpool_shape
-const op glia_max_pool_op = {
-    "max_pool", POOL, .extra_outputs = 1, .kernel = max_pool_kernel, .gradient = max_gradient, .sample = max_sample};
+const op glia_max_pool_op = {"max_pool",
+                             POOL,
+                             .extra_outputs = 1,
+                             .kernel = max_pool_kernel,
+                             .gradient = max_gradient,
+                             .sample = max_sample,
+                             .onnx = max_onnx};
 const op glia_max_unpool_op = {"max_unpool", UNPOOL(3), .kernel = max_unpool_kernel};
 
 glia_tensor *glia_max_pool(glia_tensor *x, glia_pool options) {
@@ -192,6 +202,12 @@ static void average_gradient(const node *n, glia_tensor *const *g, glia_tensor *
     d[0] = APPLY(&glia_average_unpool_op, n->attr, g[0], n->in[0]);
 }
 
+static const char *average_onnx(const node *n, onnx_writer *w) {
+    onnx_attribute ceil_mode = INT_ATTRIBUTE("ceil_mode", n->attr.ints[WINDOW_CEIL] != 0);
+    return ONNX_WITH("AveragePool", (ONNX_WINDOW(n->attr.ints), ceil_mode, INT_ATTRIBUTE("count_include_pad", 1)),
+                     w->in[0]);
+}
+
 static glia_tensor *average_sample(sampler *s) {
     return sample_with(s, &glia_average_pool_op);
 }
@@ -200,8 +216,9 @@ const op glia_sum_pool_op = {"sum_pool", POOL, .kernel = sum_pool_kernel};
 const op glia_sum_unpool_op = {"sum_unpool", UNPOOL(2), .kernel = sum_unpool_kernel};
 const op glia_pool_area_op = {"pool_area",     WINDOW_NAMES,        .least_inputs = 1,
                               .shape_only = 1, .shape = area_shape, .kernel = pool_area_kernel};
-const op glia_average_pool_op = {"average_pool", POOL, .lower = average_lower, .gradient = average_gradient,
-                                 .sample = average_sample};
+const op glia_average_pool_op = {"average_pool",           POOL,
+                                 .lower = average_lower,   .gradient = average_gradient,
+                                 .sample = average_sample, .onnx = average_onnx};
 const op glia_average_unpool_op = {"average_unpool", UNPOOL(2), .lower = average_unpool_lower};
 
 glia_tensor *glia_average_pool(glia_tensor *x, glia_pool options) {
@@ -241,15 +258,36 @@ static void adaptive_gradient(const node *n, glia_tensor *const *g, glia_tensor 
     d[0] = APPLY(&glia_adaptive_average_unpool_op, NO_ATTRIBUTES, g[0], n->in[0]);
 }
 
+/* [cells, length]: the matrix that averages one axis. Cell i overlaps element j if -cells < j cells - i length <
+ * length. */
+static const char *averaging_matrix(onnx_writer *w, int axis, int64_t cell_count) {
+    const char *zero = onnx_scalar(w, 0), *one = onnx_scalar(w, 1), *cells = onnx_scalar(w, (float)cell_count);
+    const char *second_axis = onnx_integers(w, (int64_t[]){1}, 1);
+    const char *length = ONNX_WITH("Shape", (INT_ATTRIBUTE("start", axis), INT_ATTRIBUTE("end", axis + 1)), w->in[0]);
+    length = onnx_cast(w, ONNX("Squeeze", length), GLIA_FLOAT32);
+    const char *i = ONNX("Unsqueeze", ONNX("Range", zero, cells, one), second_axis);
+    const char *j = ONNX("Range", zero, length, one);
+    const char *gap = ONNX("Sub", ONNX("Mul", j, cells), ONNX("Mul", i, length));
+    const char *overlaps = ONNX("And", ONNX("Less", ONNX("Neg", cells), gap), ONNX("Less", gap, length));
+    overlaps = onnx_cast(w, overlaps, GLIA_FLOAT32);
+    return ONNX("Div", overlaps, ONNX("ReduceSum", overlaps, second_axis));
+}
+
+/* ONNX has no such pool. */
+static const char *adaptive_onnx(const node *n, onnx_writer *w) {
+    const char *rows = ONNX("MatMul", averaging_matrix(w, 2, n->attr.ints[0]), w->in[0]);
+    return ONNX("MatMul", rows, ONNX("Transpose", averaging_matrix(w, 3, n->attr.ints[1])));
+}
+
 static glia_tensor *adaptive_sample(sampler *s) {
     int height = sample_int(s, 1, 3), width = sample_int(s, 1, 3);
     return glia_adaptive_average_pool(glia_sample(s, glia_sample_shape(s, 4)), height, width);
 }
 
-const op glia_adaptive_average_pool_op = {"adaptive_average_pool",       .least_inputs = 1,
-                                          .ints = {"height", "width"},   .shape = adaptive_shape,
-                                          .lower = adaptive_lower,       .kernel = adaptive_average_pool_kernel,
-                                          .gradient = adaptive_gradient, .sample = adaptive_sample};
+const op glia_adaptive_average_pool_op = {
+    "adaptive_average_pool",       .least_inputs = 1,         .ints = {"height", "width"},
+    .shape = adaptive_shape,       .lower = adaptive_lower,   .kernel = adaptive_average_pool_kernel,
+    .gradient = adaptive_gradient, .sample = adaptive_sample, .onnx = adaptive_onnx};
 const op glia_adaptive_average_unpool_op = {"adaptive_average_unpool", .least_inputs = 2,
                                             .shape_only = 2,           .shape = adaptive_unpool_shape,
                                             .lower = adaptive_lower,   .kernel = adaptive_average_unpool_kernel};

@@ -113,6 +113,18 @@ static void sum_gradient(const node *n, glia_tensor *const *g, glia_tensor **d) 
     d[0] = APPLY(&glia_spread_op, attr, g[0], n->in[0]);
 }
 
+static const char *sum_onnx(const node *n, onnx_writer *w) {
+    onnx_attribute axes = {"axes", ONNX_INTS}, keep = INT_ATTRIBUTE("keepdims", n->attr.ints[KEEP_AXES] != 0);
+    for (int axis = 0; axis < n->in[0]->shape.rank; axis++)
+        if (n->attr.ints[REDUCED_AXES] >> axis & 1)
+            axes.ints[axes.count++] = axis;
+    if (!axes.count)
+        return w->in[0];
+    if (n->op == &glia_mean_op) /* in this opset only a sum takes its axes as an input */
+        return ONNX_WITH("ReduceMean", (axes, keep), w->in[0]);
+    return ONNX_WITH("ReduceSum", (keep), w->in[0], onnx_integers(w, axes.ints, (int64_t)axes.count));
+}
+
 static glia_tensor *sum_sample(sampler *s) {
     return sample_with(s, &glia_sum_op);
 }
@@ -122,9 +134,16 @@ static glia_tensor *mean_sample(sampler *s) {
 }
 
 #define REDUCTION .least_inputs = 1, .ints = {"axes", "keep"}, .shape = reduced_shape
-const op glia_sum_op = {
-    "sum", OP_SUM, REDUCTION, .lower = sum_lower, .kernel = sum_kernel, .gradient = sum_gradient, .sample = sum_sample};
-const op glia_mean_op = {"mean", REDUCTION, .lower = mean_lower, .gradient = sum_gradient, .sample = mean_sample};
+const op glia_sum_op = {"sum",
+                        OP_SUM,
+                        REDUCTION,
+                        .lower = sum_lower,
+                        .kernel = sum_kernel,
+                        .gradient = sum_gradient,
+                        .sample = sum_sample,
+                        .onnx = sum_onnx};
+const op glia_mean_op = {
+    "mean", REDUCTION, .lower = mean_lower, .gradient = sum_gradient, .sample = mean_sample, .onnx = sum_onnx};
 
 glia_tensor *glia_sum(glia_tensor *x, int axes, bool keep) {
     return APPLY(&glia_sum_op, INTS(axes, keep), x);
@@ -245,6 +264,10 @@ static void softmax_gradient(const node *n, glia_tensor *const *g, glia_tensor *
     d[0] = glia_multiply(y, glia_subtract(g[0], glia_sum(glia_multiply(g[0], y), GLIA_AXIS(n->attr.ints[0]), true)));
 }
 
+static const char *softmax_onnx(const node *n, onnx_writer *w) {
+    return ONNX_WITH("Softmax", (INT_ATTRIBUTE("axis", n->attr.ints[0])), w->in[0]);
+}
+
 static glia_tensor *softmax_sample(sampler *s) {
     glia_tensor *x = s->input(s, glia_sample_shape(s, sample_int(s, 2, 4)), -3, 3);
     return glia_softmax(x, sample_int(s, -2, 1));
@@ -256,7 +279,8 @@ const op glia_softmax_op = {"softmax",
                             .shape = softmax_shape,
                             .lower = softmax_lower,
                             .gradient = softmax_gradient,
-                            .sample = softmax_sample};
+                            .sample = softmax_sample,
+                            .onnx = softmax_onnx};
 
 glia_tensor *glia_softmax(glia_tensor *x, int axis) {
     return APPLY(&glia_softmax_op, INTS(axis), x);

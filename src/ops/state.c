@@ -61,9 +61,18 @@ glia_tensor *glia_after(glia_tensor *value, glia_tensor *effect) {
     return APPLY(&glia_after_op, NO_ATTRIBUTES, value, effect);
 }
 
-const op glia_stop_gradient_op = {"stop_gradient",      .least_inputs = 1,
-                                  .any_type = 1,        .shape = glia_shape_of_first,
-                                  .lower = first_input, .gradient = pass_gradient};
+static const char *stop_gradient_onnx(const node *n, onnx_writer *w) {
+    (void)n;
+    return w->in[0];
+}
+
+const op glia_stop_gradient_op = {"stop_gradient",
+                                  .least_inputs = 1,
+                                  .any_type = 1,
+                                  .shape = glia_shape_of_first,
+                                  .lower = first_input,
+                                  .gradient = pass_gradient,
+                                  .onnx = stop_gradient_onnx};
 
 glia_tensor *glia_stop_gradient(glia_tensor *x) {
     return APPLY(&glia_stop_gradient_op, NO_ATTRIBUTES, x);

@@ -3,6 +3,7 @@
 #include "ops/list.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* ---- reshape(x, like): the attributes are the rank, then the dimensions as glia_reshape takes them ---- */
 
@@ -65,6 +66,22 @@ static void reshape_gradient(const node *n, glia_tensor *const *g, glia_tensor *
     d[0] = glia_reshape(g[0], shape, n->in[0]);
 }
 
+static const char *reshape_onnx(const node *n, onnx_writer *w) {
+    const glia_shape *out = &n->out[0]->shape;
+    int64_t places[GLIA_MAX_RANK]; /* of each dimension, among the attributes and then the dimensions of `like` */
+    int free_count = 0;
+    for (int axis = 0; axis < out->rank; axis++) {
+        int64_t dim = n->attr.ints[1 + axis];
+        places[axis] = dim < GLIA_FREE ? out->rank - 2 - dim : axis;
+        free_count += out->dims[axis] == GLIA_FREE;
+    }
+    if (free_count <= 1) /* -1 takes what is left over in ONNX too */
+        return ONNX("Reshape", w->in[0], onnx_integers(w, out->dims, out->rank));
+    const char *given = onnx_integers(w, n->attr.ints + 1, out->rank);
+    const char *dims = ONNX_WITH("Concat", (INT_ATTRIBUTE("axis", 0)), given, ONNX("Shape", w->in[1]));
+    return ONNX("Reshape", w->in[0], ONNX("Gather", dims, onnx_integers(w, places, out->rank)));
+}
+
 static glia_tensor *reshape_sample(sampler *s) {
     glia_tensor *x = glia_sample(s, glia_sample_shape(s, 4));
     return sample_int(s, 0, 1) ? glia_flatten(x)
@@ -82,7 +99,8 @@ const op glia_reshape_op = {"reshape",
                             .lower = reshape_lower,
                             .view = reshape_view,
                             .gradient = reshape_gradient,
-                            .sample = reshape_sample};
+                            .sample = reshape_sample,
+                            .onnx = reshape_onnx};
 
 glia_tensor *glia_reshape(glia_tensor *x, glia_shape shape, glia_tensor *like) {
     attributes attr = INTS(shape.rank);
@@ -130,6 +148,12 @@ static void permute_gradient(const node *n, glia_tensor *const *g, glia_tensor *
     d[0] = APPLY(&glia_permute_op, inverse, g[0]);
 }
 
+static const char *permute_onnx(const node *n, onnx_writer *w) {
+    onnx_attribute order = INTS_ATTRIBUTE("perm", (size_t)n->out[0]->shape.rank, 0);
+    memcpy(order.ints, n->attr.ints, sizeof order.ints);
+    return order.count ? ONNX_WITH("Transpose", (order), w->in[0]) : w->in[0];
+}
+
 static glia_tensor *permute_sample(sampler *s) {
     size_t axes[] = {0, 1, 2, 3};
     random_shuffle(&s->random, axes, 4);
@@ -144,7 +168,8 @@ const op glia_permute_op = {"permute",
                             .shape = permute_shape,
                             .view = permute_view,
                             .gradient = permute_gradient,
-                            .sample = permute_sample};
+                            .sample = permute_sample,
+                            .onnx = permute_onnx};
 
 glia_tensor *glia_permute(glia_tensor *x, const int *axes) {
     attributes attr = NO_ATTRIBUTES;
@@ -181,6 +206,12 @@ static void slice_gradient(const node *n, glia_tensor *const *g, glia_tensor **d
     d[0] = APPLY(&glia_unslice_op, n->attr, g[0], n->in[0]);
 }
 
+static const char *slice_onnx(const node *n, onnx_writer *w) {
+    const int64_t *ints = n->attr.ints, end = ints[START] + ints[LENGTH];
+    const char *starts = onnx_integers(w, ints + START, 1), *ends = onnx_integers(w, &end, 1);
+    return ONNX("Slice", w->in[0], starts, ends, onnx_integers(w, ints + AXIS, 1));
+}
+
 static glia_tensor *slice_sample(sampler *s) {
     glia_tensor *x = glia_sample(s, glia_sample_shape(s, 4));
     int axis = sample_int(s, 0, 3), start = sample_int(s, 0, glia_dim(x, axis) - 1);
@@ -196,7 +227,8 @@ const op glia_slice_op = {"slice",
                           .lower = reshape_lower,
                           .view = slice_view,
                           .gradient = slice_gradient,
-                          .sample = slice_sample};
+                          .sample = slice_sample,
+                          .onnx = slice_onnx};
 
 glia_tensor *glia_slice(glia_tensor *x, int axis, int64_t start, int64_t length) {
     return APPLY(&glia_slice_op, INTS(axis, start, length), x);
