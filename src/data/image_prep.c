@@ -22,7 +22,7 @@ bool glia_image_filter_parse(const char *name, image_filter *filter, glia_error 
     for (*filter = 0; *filter < COUNT_OF(filter_names); ++*filter)
         if (strcmp(name, filter_names[*filter]) == 0)
             return true;
-    return glia_fail(error, GLIA_ERROR_ARGUMENT, "unknown filter \"%s\"; expected bilinear or bicubic", name);
+    return glia_fail(error, GLIA_ERROR_DATA, "unknown filter \"%s\"; expected bilinear or bicubic", name);
 }
 
 bool glia_image_prep_check(const image_prep *prep, glia_error *error) {

@@ -42,10 +42,13 @@ static bool read_channels(const json_t *config, const char *key, int channels, f
 }
 
 static bool read_prep(const json_t *config, image_prep *prep, glia_error *error) {
-    const json_t *size = json_object_get(config, "input_size");
+    const json_t *size = json_object_get(config, "input_size"), *fraction = json_object_get(config, "crop_pct");
     const char *mode = glia_json_get_text(config, "crop_mode", "center");
-    if (json_array_size(size) != 3)
-        return glia_fail(error, GLIA_ERROR_DATA, "expected \"input_size\" to list channels, height and width");
+    if (json_array_size(size) != 3 || !json_is_number(json_array_get(size, 0)))
+        return glia_fail(error, GLIA_ERROR_DATA,
+                         "expected \"input_size\" to be three numbers: channels, height, width");
+    if (fraction && !json_is_number(fraction) && !json_is_null(fraction))
+        return glia_fail(error, GLIA_ERROR_DATA, "expected \"crop_pct\" to be a number");
     *prep = (image_prep){.channels = whole_number(json_array_get(size, 0)),
                          .height = whole_number(json_array_get(size, 1)),
                          .width = whole_number(json_array_get(size, 2)),

@@ -231,6 +231,8 @@ static void timms_config_gives_the_preprocessing_and_class_names(void **state) {
     glia_pretrained_free(&weights);
     scratch_text("net/config.json", "{\"architecture\": \"resnet18\", \"input_size\": [9, 8, 8]}");
     assert_refused("net/model.safetensors", "net/config.json: the input has 9 channels");
+    scratch_text("net/config.json", "{\"architecture\": \"resnet18\", \"input_size\": [3, 8, 8], \"crop_pct\": \"1\"}");
+    assert_refused("net", "\"crop_pct\" to be a number");
 }
 
 int main(void) {
