@@ -1,0 +1,77 @@
+#include "support/check.h"
+#include "support/scratch.h"
+#include "support/toy.h"
+#include "tasks/classify/image_list.h"
+#include "tasks/predictor.h"
+
+#include <string.h>
+
+/* `expected` has each picture's path and then its labels in name order, or else is part of the error. */
+static void assert_reads(const char *text, const char *const *pairs, const char *expected) {
+    glia_error error = {0};
+    image_list list = {0};
+    glia_settings *settings = glia_settings_from_pairs(pairs, &error);
+    char found[256] = "";
+    if (glia_image_list_read(scratch_text("list.csv", text), settings, LABELS_AS_FOUND, &list, NULL, &error)) {
+        FILE *stream = fmemopen(found, sizeof found, "w");
+        for (size_t picture = 0; picture < list.paths.count; picture++) {
+            fputs(list.paths.items[picture], stream);
+            for (size_t i = 0; i < list.classes.count * list.label_count; i++)
+                if (list.labels[i % list.label_count].picture == picture &&
+                    (size_t)list.labels[i % list.label_count].label == i / list.label_count)
+                    fprintf(stream, ":%s", list.classes.items[i / list.label_count]);
+            fputc(' ', stream);
+        }
+        fputs(list.several ? "several" : "one", stream);
+        fclose(stream);
+        assert_string_equal(found, expected);
+    } else {
+        assert_contains(error.message, expected);
+    }
+    glia_image_list_free(&list);
+    glia_settings_free(settings);
+}
+
+static void one_label_each_with_or_without_a_header(void **state) {
+    (void)state;
+    const char *expected = "a.jpg:sea lion x/b.PNG:cat one";
+    assert_reads("path,label\na.jpg,sea lion\nx/b.PNG,cat\n", NULL, expected);
+    assert_reads("a.jpg\t7\tsea lion\nx\\b.PNG\t3\tcat", NULL, expected);
+    assert_reads("label;path\r\nsea lion;./a.jpg\r\n;unlabelled.jpg\r\ncat;x/b.PNG\r\n", NULL, expected);
+    assert_reads("path,label,by\na.jpg,sea lion,me\nx/b.PNG,cat,me\n", SETTINGS("target=Label"), expected);
+    assert_reads("path,cat,sea lion\na.jpg,0,1\nx/b.PNG,1,0\n", NULL, expected);
+}
+
+static void several_labels_in_a_cell_in_rows_or_in_columns(void **state) {
+    (void)state;
+    const char *expected = "a.jpg:cat:dog b.jpg c.jpg:dog several";
+    assert_reads("path,labels\na.jpg,\"dog, cat\"\nb.jpg,\nc.jpg,dog\n", NULL, expected);
+    assert_reads("path,labels\na.jpg,dog|cat\nb.jpg,\nc.jpg,dog\n", NULL, expected);
+    assert_reads("path,labels\na.jpg,dog cat\nb.jpg,\nc.jpg,dog\n", SETTINGS("separator=space"), expected);
+    assert_reads("path,label\na.jpg,dog\nb.jpg,\nc.jpg,dog\na.jpg,cat\n", NULL, expected);
+    assert_reads("path, dog, cat\na.jpg, 1, 1\nb.jpg, 0, 0\nc.jpg, 1, 0\n", NULL, expected);
+}
+
+static void a_list_with_no_paths_or_no_labels_is_refused(void **state) {
+    (void)state;
+    assert_reads("id,label\n17,cat\n", NULL, "needs a column of pictures' paths");
+    assert_reads("path,label\na.jpg,\n", NULL, "no picture has a label");
+}
+
+static void a_table_that_merely_names_pictures_is_not_a_list(void **state) {
+    (void)state;
+    scratch_text("wide.csv", "photo,rooms,kind\nhouse.ppm,3,flat\n");
+    assert_false(glia_is_image_list("wide.csv", NULL));
+    toy_picture("house.ppm", 1, 1);
+    assert_true(glia_is_image_list("wide.csv", NULL));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_label_each_with_or_without_a_header),
+        cmocka_unit_test(several_labels_in_a_cell_in_rows_or_in_columns),
+        cmocka_unit_test(a_list_with_no_paths_or_no_labels_is_refused),
+        cmocka_unit_test(a_table_that_merely_names_pictures_is_not_a_list),
+    };
+    return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
+}
