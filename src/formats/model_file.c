@@ -41,8 +41,8 @@ bool glia_model_file_open(const char *path, safetensors *file, json_t **record, 
 }
 
 static bool read_graph(const safetensors *file, model_file *model, glia_error *error) {
-    json_t *graphs = glia_metadata_get(file, "glia.graphs", error), *main_graph = json_object_get(graphs, "main");
-    bool ok = graphs && (!main_graph || (model->graph = glia_graph_from_json(model->store, main_graph, error)) ||
+    json_t *graphs = glia_metadata_get(file, "glia.graphs", error);
+    bool ok = graphs && ((model->graph = glia_graph_from_json(model->store, json_object_get(graphs, "main"), error)) ||
                          glia_fail_within(error, "%s", file->path));
     json_decref(graphs);
     return ok;
@@ -82,8 +82,7 @@ json_t *glia_model_metadata(const json_t *record, glia_error *error) {
 
 bool glia_model_file_write(const char *path, model_file model, glia_error *error) {
     json_t *graphs = json_object(), *graph = NULL, *metadata = NULL;
-    bool ok = (!model.graph ||
-               ((graph = glia_graph_to_json(model.graph, error)) && glia_json_set(graphs, "main", graph, error))) &&
+    bool ok = (graph = glia_graph_to_json(model.graph, error)) && glia_json_set(graphs, "main", graph, error) &&
               (metadata = glia_model_metadata(model.record, error)) &&
               glia_metadata_set(metadata, "glia.graphs", graphs, error) &&
               glia_safetensors_write(path, model.store, false, metadata, error);

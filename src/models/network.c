@@ -56,7 +56,9 @@ static bool settle_size(const glia_network *network, glia_tensor *input, glia_bl
 glia_built glia_network_build(const glia_network *network, glia_scope scope, glia_tensor *input,
                               glia_blueprint blueprint) {
     glia_built built = {0};
-    if (!input || (network->input == GLIA_INPUT_IMAGE && !settle_size(network, input, &blueprint)))
+    /* A network of one's own need not name its kind of input. */
+    bool takes_images = network->input == GLIA_INPUT_IMAGE && (network->task || glia_shape_of(input).rank == 4);
+    if (!input || (takes_images && !settle_size(network, input, &blueprint)))
         return built;
     glia_settings *settings = complete_settings(network, scope.graph, blueprint.settings);
     if (!settings)

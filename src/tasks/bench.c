@@ -115,8 +115,6 @@ static bool add_profile(subject *s, size_t runs, json_t *result, glia_error *err
 
 static bool measure(subject *s, glia_benchmark benchmark, json_t *result, glia_error *error) {
     job *j = &s->job;
-    if (!j->graph)
-        return glia_fail(error, GLIA_ERROR_DATA, "the model has no graph to time");
     size_t count = (size_t)glia_settings_integer(j->own->given, "batch", benchmark.train ? j->recipe.batch : 1), runs;
     double median, bytes;
     if (!(benchmark.train ? prepare_step(s, error) : glia_subject_forward(s, error)) ||

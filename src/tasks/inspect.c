@@ -118,13 +118,6 @@ static bool add_layers(subject *s, json_t *info, glia_error *error) {
     return ok;
 }
 
-static bool count_stored(const job *j, json_t *info, glia_error *error) {
-    json_int_t count = 0;
-    for (size_t i = 0; i < glia_store_count(j->store); i++)
-        count += glia_shape_count(glia_store_entry(j->store, i).shape);
-    return glia_json_set(info, "parameters", json_integer(count), error);
-}
-
 /* A recipe's values follow from the data, so a bare network has none to show. */
 static bool add_keys(const job *j, json_t *info, glia_error *error) {
     const glia_setting *lists[JOB_LISTS];
@@ -163,8 +156,7 @@ glia_summary *glia_info(const char *name, glia_options options, glia_error *erro
                               json_pack("{ssssss}", "network", glia_json_get_text(j->record, "network", ""), "task",
                                         j->task->name, "input", j->task->input),
                               error) &&
-              (j->graph ? add_layers(&s, info, error) : count_stored(j, info, error)) &&
-              (s.model ? add_trained(j, info, error) : add_keys(j, info, error));
+              add_layers(&s, info, error) && (s.model ? add_trained(j, info, error) : add_keys(j, info, error));
     glia_subject_close(&s);
     return glia_summary_of(info, ok, error);
 }

@@ -8,7 +8,7 @@
 /* Start it as {0}. */
 typedef struct {
     glia_model *model; /* NULL for a bare network */
-    job job;           /* with its inference graph, unless it is `exact` */
+    job job;           /* with its inference graph */
     runner runner;
 } subject;
 

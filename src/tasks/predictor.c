@@ -48,8 +48,8 @@ glia_answer *glia_predictor_begin(glia_predictor *predictor, size_t count, glia_
 const float *glia_predictor_run(glia_predictor *predictor, const char *input, glia_array values, const char *output,
                                 size_t width, glia_error *error) {
     const glia_graph *graph = predictor->model->file.graph;
-    glia_feed feed = {graph ? glia_find_input(graph, input) : NULL, values};
-    glia_tensor *wanted = graph ? glia_find_output(graph, output) : NULL;
+    glia_feed feed = {glia_find_input(graph, input), values};
+    glia_tensor *wanted = glia_find_output(graph, output);
     glia_shape expected = {2, {values.shape.dims[0], (int64_t)width}};
     glia_array result;
     if (!feed.input || !wanted) {

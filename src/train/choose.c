@@ -65,7 +65,7 @@ static bool open_source(job *j, const char *name, glia_error *error) {
     return true;
 }
 
-/* A task's networks serve its arrays whatever they are listed under, so only a named input is checked. */
+/* Arrays may go to any of the task's networks. */
 static bool find_network(job *j, const char *suggested, glia_error *error) {
     const char *name = j->own->network_name;
     if (j->network)

@@ -225,7 +225,7 @@ static bool infer(job *j, example_list examples, glia_tensor *output, const char
 
 float *glia_job_infer(job *j, example_list examples, const char *output, size_t *width, glia_error *error) {
     const glia_graph *graph = j->own->head_graph ? j->own->head_graph : j->graph;
-    glia_tensor *wanted = graph ? glia_find_output(graph, output) : NULL;
+    glia_tensor *wanted = glia_find_output(graph, output);
     float *rows = NULL;
     if (!wanted)
         glia_error_set(error, GLIA_ERROR_DATA, "the model's graph has no output \"%s\"", output);

@@ -56,7 +56,7 @@ static void a_written_file_follows_the_format(void **state) {
                   glia_safetensors_write("written", store, false, metadata, &error),
               error);
     write_file("{\"__metadata__\":{\"k\":\"v\"},\"a\":{\"dtype\":\"F32\",\"shape\":[],\"data_offsets\":[0,4]},"
-               "\"b\":{\"dtype\":\"F32\",\"shape\":[1,2],\"data_offsets\":[4,12]}} ",
+               "\"b\":{\"dtype\":\"F32\",\"shape\":[1,2],\"data_offsets\":[4,12]}}  ",
                values, sizeof values);
     assert_true(toy_same_files("written", "weights"));
     json_decref(metadata);

@@ -51,7 +51,7 @@ static void each_fault_is_named(void **state) {
     assert_refused("\"glia.version\":\"1\"", "\"glia.version\":\"2\"", "format version 2");
     assert_refused("classify", "levitate", "no task \"levitate\"");
     assert_refused("\\\"classes\\\"", "\\\"glasses\\\"", "lists no classes");
-    assert_refused("\"head.bias\":", "\"head.byas\":", "head.bias");
+    assert_refused("\"fc.bias\":", "\"fc.byas\":", "fc.bias");
     assert_refused("\\\"blue\\\",", "         ", "its record says");
     glia_error error = {0};
     for (size_t kept = 100; kept < size; kept += size / 7) {

@@ -54,7 +54,7 @@ static void the_same_seed_gives_the_same_bytes_and_another_does_not(void **state
     toy_train(run_in("again", false), SETTINGS(RECIPE, "epochs=3"), NULL);
     assert_as_unbroken("again");
     toy_train(run_in("other", false), SETTINGS(RECIPE, "epochs=3", "seed=2"), NULL);
-    float *ours = toy_weights("again", "head.weight", NULL), *theirs = toy_weights("other", "head.weight", NULL);
+    float *ours = toy_weights("again", "fc.weight", NULL), *theirs = toy_weights("other", "fc.weight", NULL);
     assert_memory_not_equal(ours, theirs, 16);
     free(ours);
     free(theirs);

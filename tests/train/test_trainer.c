@@ -113,13 +113,14 @@ static void weights_move_the_answer_towards_a_class(void **state) {
         labels[i] = i % 5 == 0;
         points[i][0] = points[i][1] = 0;
     }
-    toy_train(on_points(&spied, "none"), SETTINGS("batch=65", "epochs=150", "lr=0.1", "class_weights=1:12"), NULL);
+    toy_train(on_points(&spied, "none"),
+              SETTINGS("batch=65", "epochs=150", "smoothing=0", "lr=0.1", "class_weights=1:12"), NULL);
     float *bias = toy_weights("run", "head.bias", NULL);
     assert_float_equal(expf(bias[1] - bias[0]), 3, 0.05);
     free(bias);
     glia_training balanced = on_points(&spied, "none");
     balanced.run = "balanced";
-    toy_train(balanced, SETTINGS("batch=65", "epochs=150", "lr=0.1", "class_weights=balanced"), NULL);
+    toy_train(balanced, SETTINGS("batch=65", "epochs=150", "smoothing=0", "lr=0.1", "class_weights=balanced"), NULL);
     bias = toy_weights("balanced", "head.bias", NULL);
     assert_float_equal(expf(bias[1] - bias[0]), 1, 0.02);
     free(bias);

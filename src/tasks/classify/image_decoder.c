@@ -14,7 +14,7 @@ static bool open_model(glia_model *model, glia_error *error) {
     if (!prep || !glia_image_prep_from_json(json_object_get(record, "image"), prep, error) ||
         !glia_image_settings_apply(model->settings, prep, error) || !glia_image_prep_check(prep, error))
         return false;
-    glia_shape input = glia_shape_of(model->file.graph ? glia_find_input(model->file.graph, "image") : NULL);
+    glia_shape input = glia_shape_of(glia_find_input(model->file.graph, "image"));
     if (input.rank != 4)
         return glia_fail(error, GLIA_ERROR_DATA, "its graph takes no image");
     if (input.dims[1] != GLIA_FREE && (input.dims[1] != prep->height || input.dims[2] != prep->width))
