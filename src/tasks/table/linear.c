@@ -144,7 +144,7 @@ static bool list_coefficients(const job *j, const table_schema *schema, const do
 
 bool glia_rows_coefficients(job *j, json_t *info, glia_error *error) {
     const table_model *model = &((const table_rows *)j->state)->model;
-    size_t classes = glia_classes_count(j), outputs = classes > 2 ? classes : 1;
+    size_t classes = glia_rows_have_classes(j) ? glia_classes_count(j) : 0, outputs = classes > 2 ? classes : 1;
     const char *network = glia_json_get_text(j->record, "network", "");
     glia_entry head;
     if (model->solution)
