@@ -1,7 +1,7 @@
 /* Networks, and the catalogue that lists glia's own by task and name.
  *
- * A network is a builder with a description and a default recipe. One of your own is the same struct: only `name` and
- * `build` are needed, and everything that takes a catalogue network takes yours. */
+ * A network is a builder with a description and a default recipe. One of your own is the same struct: only `name`,
+ * `input` and `build` are needed, and everything that takes a catalogue network takes yours. */
 #ifndef GLIA_CATALOGUE_H
 #define GLIA_CATALOGUE_H
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,11 +72,55 @@ double glia_json_get_number(const json_t *object, const char *key, double fallba
     return json_is_number(value) ? json_number_value(value) : fallback;
 }
 
+/* Jansson overlooks a failure to grow its buffer for one token, and then drops bytes, aborts or reads past the buffer.
+ * So it is given ["PADDING", TEXT]: the padding grows that buffer, by doubling, until any token of the text fits, and
+ * the parse is called off before the padding's closing quote if an allocation failed on the way. */
+typedef struct {
+    struct {
+        const char *bytes; /* NULL for the padding */
+        size_t left;
+    } parts[5];
+    size_t part;
+} padded_text;
+
+static size_t next_piece(void *buffer, size_t room, void *user) {
+    padded_text *t = user;
+    while (t->part < COUNT_OF(t->parts) && !t->parts[t->part].left)
+        t->part++;
+    if (t->part == COUNT_OF(t->parts) || (t->part == 2 && errno == ENOMEM))
+        return 0;
+    size_t count = room < t->parts[t->part].left ? room : t->parts[t->part].left;
+    t->parts[t->part].left -= count;
+    if (t->parts[t->part].bytes) {
+        memcpy(buffer, t->parts[t->part].bytes, count);
+        t->parts[t->part].bytes += count;
+    } else {
+        memset(buffer, ' ', count);
+    }
+    return count;
+}
+
 json_t *glia_json_parse(const char *text, size_t size, glia_error *error) {
+    size_t padding = 16;
+    while (2 * padding < size + 4)
+        padding *= 2;
     json_error_t reason;
-    json_t *json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &reason);
-    if (!json)
+    json_t *pair = NULL;
+    bool starved = true;
+    for (int attempt = 0; starved && attempt < 2; attempt++) { /* an allocation that succeeds may set errno too */
+        padded_text t = {{{"[\"", 2}, {NULL, padding}, {"\",", 2}, {text, size}, {"]", 1}}};
+        errno = 0;
+        pair = json_load_callback(next_piece, &t, JSON_REJECT_DUPLICATES, &reason);
+        starved = !pair && errno == ENOMEM;
+    }
+    json_t *json = json_array_size(pair) == 2 ? json_incref(json_array_get(pair, 1)) : NULL;
+    if (starved)
+        glia_fail_memory(error);
+    else if (!pair)
         glia_error_set(error, GLIA_ERROR_DATA, "invalid JSON at line %d: %s", reason.line, reason.text);
+    else if (!json)
+        glia_error_set(error, GLIA_ERROR_DATA, "invalid JSON: more follows its end");
+    json_decref(pair);
     return json;
 }
 
