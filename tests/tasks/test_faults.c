@@ -1,0 +1,276 @@
+/* Fails each allocation and each write in turn, over training, saving, loading, scoring and predicting. A call may get
+ * by without what it was refused, but then its result must be whole. Otherwise it must give an error, and never leak.
+ *
+ * The program replaces the C library's functions, so the faults reach every library in it. Of the allocations that are
+ * made from one call stack, the first two fail; with GLIA_EVERY_FAULT set, all do. */
+#include "base/memory.h"
+#include "base/random.h"
+#include "support/check.h"
+#include "support/scratch.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <glia/glia.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_EVENTS = 1 << 20, STACKS = 1 << 16, DEPTH = 24 };
+
+typedef enum { NOTHING, ALLOCATIONS, WRITES } fault_kind;
+
+static _Thread_local struct {
+    fault_kind kind;
+    long count, failing; /* with `failing` at 0, events are only recorded */
+    bool busy;
+} fault;
+
+static _Atomic long live_blocks;
+static bool worth_failing[MOST_EVENTS];
+static uint8_t stack_visits[STACKS];
+
+static void record(long event) {
+    void *frames[DEPTH];
+    fault.busy = true;
+    uint8_t *visits = &stack_visits[hash_bytes(0, frames, (size_t)backtrace(frames, DEPTH) * sizeof *frames) % STACKS];
+    fault.busy = false;
+    worth_failing[event % MOST_EVENTS] = fault.kind == WRITES || *visits < 2 || getenv("GLIA_EVERY_FAULT");
+    *visits += *visits < 2;
+}
+
+/* These run before a sanitizer is ready. */
+#define EARLY __attribute__((no_sanitize("address", "undefined")))
+#define REPLACEMENT __attribute__((visibility("default"))) EARLY
+
+static EARLY bool strikes(fault_kind kind) {
+    if (fault.kind != kind || fault.busy)
+        return false;
+    if (!fault.failing)
+        record(fault.count + 1);
+    if (++fault.count != fault.failing)
+        return false;
+    errno = kind == WRITES ? ENOSPC : ENOMEM;
+    return true;
+}
+
+/* ---- Allocations. Under AddressSanitizer its own allocator serves them and finds the leaks. ---- */
+
+void *__libc_malloc(size_t size), *__libc_calloc(size_t count, size_t size), *__libc_realloc(void *block, size_t size),
+    *__libc_memalign(size_t alignment, size_t size), __libc_free(void *block);
+__attribute__((weak)) void *__interceptor_malloc(size_t size), *__interceptor_calloc(size_t count, size_t size),
+    *__interceptor_realloc(void *block, size_t size), *__interceptor_memalign(size_t alignment, size_t size),
+    __interceptor_free(void *block);
+
+#define REAL(name) (__interceptor_##name ? __interceptor_##name : __libc_##name)
+
+static EARLY void *counted(void *block) {
+    live_blocks += block != NULL;
+    return block;
+}
+
+REPLACEMENT void *malloc(size_t size) {
+    return strikes(ALLOCATIONS) ? NULL : counted(REAL(malloc)(size));
+}
+
+REPLACEMENT void *calloc(size_t count, size_t size) {
+    return strikes(ALLOCATIONS) ? NULL : counted(REAL(calloc)(count, size));
+}
+
+REPLACEMENT void *realloc(void *block, size_t size) {
+    return !block ? malloc(size) : strikes(ALLOCATIONS) ? NULL : REAL(realloc)(block, size);
+}
+
+REPLACEMENT void *aligned_alloc(size_t alignment, size_t size) {
+    return strikes(ALLOCATIONS) ? NULL : counted(REAL(memalign)(alignment, size));
+}
+
+REPLACEMENT int posix_memalign(void **block, size_t alignment, size_t size) {
+    return (*block = aligned_alloc(alignment, size)) ? 0 : ENOMEM;
+}
+
+REPLACEMENT void free(void *block) {
+    live_blocks -= block != NULL;
+    REAL(free)(block);
+}
+
+/* ---- Writes ---- */
+
+/* A file may fail to open, or open on a disk that is full. */
+REPLACEMENT FILE *fopen(const char *path, const char *mode) {
+    static FILE *(*real)(const char *, const char *);
+    real = real ? real : dlsym(RTLD_NEXT, "fopen");
+    bool writes = *mode != 'r';
+    FILE *file = writes && strikes(WRITES) ? NULL : real(path, mode);
+    if (file && writes && strikes(WRITES)) {
+        int full = open("/dev/full", O_WRONLY);
+        dup2(full, fileno(file));
+        close(full);
+    }
+    return file;
+}
+
+/* Waiting for the disk would prove nothing here. */
+REPLACEMENT int fsync(int descriptor) {
+    (void)descriptor;
+    return strikes(WRITES) ? -1 : 0;
+}
+
+REPLACEMENT int rename(const char *from, const char *to) {
+    return strikes(WRITES) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+REPLACEMENT int mkdir(const char *path, mode_t mode) {
+    return strikes(WRITES) ? -1 : mkdirat(AT_FDCWD, path, mode);
+}
+
+/* ---- Scenarios. Each gives a number that a whole result has, or NaN with an error. ---- */
+
+typedef struct scenario {
+    double (*run)(const struct scenario *s, glia_error *error);
+    const char *task, *network;
+    const char *settings[5];
+} scenario;
+
+static double take_number(glia_summary *summary, const char *key) {
+    double value = summary ? glia_summary_number(summary, key) : NAN;
+    glia_summary_free(summary);
+    return value;
+}
+
+static double hash_file(const char *path) {
+    static char bytes[1 << 16];
+    int descriptor = open(path, O_RDONLY);
+    ssize_t size = read(descriptor, bytes, sizeof bytes);
+    close(descriptor);
+    return size > 0 ? (double)hash_bytes(0, bytes, (size_t)size) : -1;
+}
+
+static double train(const scenario *s, glia_error *error) {
+    glia_training training = {.task = s->task, .data = "t.csv", .network = s->network, .run = "out"};
+    glia_summary *summary = glia_train(training, (glia_options){s->settings, 1}, error);
+    glia_summary_free(summary);
+    return summary ? hash_file("out/model.safetensors") : NAN;
+}
+
+static double evaluate(const scenario *s, glia_error *error) {
+    (void)s;
+    return take_number(glia_evaluate("model", "t.csv", (glia_options){.threads = 1}, error), "examples");
+}
+
+static double describe(const scenario *s, glia_error *error) {
+    (void)s;
+    return take_number(glia_info("model", (glia_options){.threads = 1}, error), "parameters");
+}
+
+static double predict_file(const scenario *s, glia_error *error) {
+    (void)s;
+    glia_prediction prediction = {(const char *[]){"t.csv", NULL}, "out.csv"};
+    double failed = take_number(glia_predict_files("model", prediction, (glia_options){.threads = 1}, error), "failed");
+    return isnan(failed) ? NAN : hash_file("out.csv");
+}
+
+static double predict_row(const scenario *s, glia_error *error) {
+    (void)s;
+    glia_rows row = {(const char *[]){"x", "day", "city", "kind", "y"}, 5,
+                     (const char *[]){"3", "2020-01-02", "oslo", "a", "1"}, 1};
+    glia_model *model = glia_model_load("model", (glia_model_options){0}, error);
+    glia_predictor *predictor = model ? glia_predictor_create(model, (glia_predictor_options){1}, error) : NULL;
+    const glia_answer *answer = predictor ? glia_predict_rows(predictor, row, error) : NULL;
+    double value = answer ? answer->value + answer->score : NAN;
+    glia_predictor_free(predictor);
+    glia_model_free(model);
+    return value;
+}
+
+/* ---- The loop ---- */
+
+static int remove_output(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    if (strstr(path, ".partial"))
+        fail_msg("%s was left behind", path);
+    return strncmp(path, "./out", 5) == 0 ? remove(path) : 0;
+}
+
+static int lowest_free_descriptor(void) {
+    int descriptor = dup(STDIN_FILENO);
+    close(descriptor);
+    return descriptor;
+}
+
+static double attempt(const scenario *s, fault_kind kind, long failing, glia_error *error) {
+    long blocks = live_blocks;
+    int descriptor = lowest_free_descriptor();
+    *error = (glia_error){0};
+    fault.count = 0;
+    fault.failing = failing;
+    fault.kind = kind;
+    double value = s->run(s, error);
+    fault.kind = NOTHING;
+    if (failing && ((live_blocks != blocks && !__interceptor_free) || lowest_free_descriptor() != descriptor))
+        fail_msg("fault %ld leaked %ld blocks or a file: %s", failing, live_blocks - blocks, error->message);
+    assert_int_equal(nftw(".", remove_output, 8, FTW_DEPTH), 0);
+    return value;
+}
+
+static void fail_each(const scenario *s, fault_kind kind) {
+    glia_error error;
+    double whole = attempt(s, NOTHING, 0, &error); /* whatever is loaded once is loaded now */
+    assert_ok(!isnan(whole), error);
+    memset(stack_visits, 0, sizeof stack_visits);
+    attempt(s, kind, 0, &error);
+    long events = fault.count, errors = 0;
+    for (long failing = 1; failing <= events; failing++) {
+        if (!worth_failing[failing % MOST_EVENTS])
+            continue;
+        double value = attempt(s, kind, failing, &error);
+        errors += isnan(value) != 0;
+        if (isnan(value) ? error.status == GLIA_OK || !*error.message : value != whole)
+            fail_msg("fault %ld of %ld gave %g in place of %g, with the message \"%s\"", failing, events, value, whole,
+                     error.message);
+    }
+    assert_true(errors > 0);
+}
+
+static void survive(scenario s) {
+    FILE *file = fopen("t.csv", "w");
+    fputs("Title\nid,x,day,city,kind,y\n,,,\"junk, row\",,\n", file);
+    for (int i = 0; i < 24; i++)
+        fprintf(file, "%d,%.0d,2020-01-%02d,%s,%c,%d\n", i, i % 7, 1 + i,
+                i % 3   ? "Oslo"
+                : i % 2 ? "Rome"
+                        : "ROME",
+                "ab"[i / 2 % 2], i * i % 11);
+    assert_int_equal(fclose(file), 0);
+    glia_error error = {0};
+    assert_ok(!isnan(train(&s, &error)), error);
+    assert_int_equal(rename("out", "model"), 0);
+    double (*const runs[])(const scenario *, glia_error *) = {train, predict_file, predict_row, evaluate, describe};
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        s.run = runs[i];
+        fail_each(&s, ALLOCATIONS);
+        if (s.run == train || s.run == predict_file)
+            fail_each(&s, WRITES);
+    }
+}
+
+static void an_exact_regression_survives_every_fault(void **state) {
+    (void)state;
+    survive((scenario){NULL, "regress", "linear"});
+}
+
+static void a_trained_classifier_survives_every_fault(void **state) {
+    (void)state;
+    survive((scenario){NULL, "classify", "mlp", {"target=kind", "hidden=3", "epochs=1", "bins=2"}});
+}
+
+int main(void) {
+    backtrace((void *[1]){0}, 1); /* the first call loads the unwinder */
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(an_exact_regression_survives_every_fault, enter_scratch, leave_scratch),
+        cmocka_unit_test_setup_teardown(a_trained_classifier_survives_every_fault, enter_scratch, leave_scratch),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
