@@ -3,7 +3,7 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 if(GLIA_ENGINE_ONLY)
-  set(support support/check.c)
+  set(support support/check.c support/trial.c)
   set(folders ${glia_engine_floors})
 else()
   file(GLOB support CONFIGURE_DEPENDS support/*.c)
