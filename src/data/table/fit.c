@@ -29,7 +29,7 @@ static bool fit_categories(const table_column *column, schema_fitting f, json_t 
     size_t other = 0;
     for (size_t i = 0; ok && i < column->words.count && ranked[i].count; i++) {
         *present += ranked[i].count;
-        if (i >= CATEGORY_LIMIT || ranked[i].count < f.rare)
+        if (i >= CATEGORY_LIMIT || (i >= f.spared && ranked[i].count < f.rare))
             other += ranked[i].count;
         else
             ok = append_share(means, ranked[i].count, f.count, error) &&

@@ -14,6 +14,7 @@ typedef struct {
     size_t rare; /* a category needs this many rows for a slot of its own */
     size_t bins; /* of each number, at most; they hold equal shares of the rows */
     bool centred;
+    size_t spared; /* a column's commonest categories, up to this many, have slots however rare they are */
 } schema_fitting;
 
 /* What glia_schema_open reads, with a column for each of the table's inputs, in order. */

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHE_LIMIT = 1 << 30 /* bytes */ };
+enum { CACHE_LIMIT = 1 << 30 /* bytes */, SPARED_CATEGORIES = 32 };
 
 bool glia_rows_have_classes(const job *j) {
     return strcmp(j->task->name, "classify") == 0;
@@ -89,6 +89,9 @@ bool glia_rows_fit(job *j, example_list examples, glia_error *error) {
     schema_fitting fitting = {examples.items, examples.count, (size_t)glia_settings_integer(j->settings, "rare", rare),
                               (size_t)glia_settings_integer(j->settings, "bins", 0),
                               glia_settings_flag(j->settings, "intercept", true)};
+    /* With nothing to shrink it, a shared slot would hand one odd row's effect to every unseen category. */
+    if (j->exact && !glia_settings_text(j->settings, "rare", NULL))
+        fitting.spared = SPARED_CATEGORIES;
     json_t *json = glia_schema_fit(&s->table, fitting, error);
     json_object_del(j->record, "solution");
     return json && glia_json_set(j->record, "table", json, error) && glia_rows_bind(j, error);
