@@ -51,6 +51,7 @@ typedef struct {
     input_notes notes; /* inputs that were skipped or repaired */
     glia_problem problem;
     bool exact;           /* `solve` finds the model, with no gradient steps */
+    bool convex;          /* the steps lead to the one best fit, so the last epoch is kept whatever it scores */
     bool augments;        /* an example's inputs vary in training, so frozen features cannot be computed once */
     const char *score;    /* starts as the task's main one */
     uint64_t fingerprint; /* glia_job_split starts it; resuming on data that gives another is refused */

@@ -170,7 +170,7 @@ static bool is_better(const job *j, const json_t *scores, const json_t *best) {
     double sign = j->task->lower_is_better ? -1 : 1;
     double score = sign * glia_json_get_number(scores, j->score, NAN);
     double best_score = sign * glia_json_get_number(best, j->score, NAN);
-    return isnan(best_score) || score > best_score ||
+    return j->convex || isnan(best_score) || score > best_score ||
            (score == best_score && glia_json_get_number(scores, "loss", 0) < glia_json_get_number(best, "loss", 0));
 }
 

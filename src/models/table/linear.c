@@ -27,7 +27,7 @@ static glia_built build_logistic(glia_scope s, glia_tensor *x, const glia_bluepr
 /* The loss is convex, so what counts is enough steps, at a rate that falls to zero. */
 static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
     double examples = fmax(1, (double)blueprint->problem.examples);
-    recipe->batch = 256;
+    recipe->batch = examples < 10000 ? 64 : 256;
     recipe->epochs = (int)fmin(fmax(ceil(4000 / ceil(examples / recipe->batch)), 5), 500);
     recipe->optimizer = (glia_optimizer){.method = GLIA_ADAMW};
     recipe->schedule =

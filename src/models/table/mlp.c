@@ -46,8 +46,11 @@ static glia_built build(glia_scope s, glia_tensor *x, const glia_blueprint *blue
 static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
     double examples = fmax(1, (double)blueprint->problem.examples);
     recipe->batch = examples < 1000 ? 32 : examples < 10000 ? 64 : examples < MANY ? 128 : 256;
-    recipe->epochs = (int)fmin(fmax(round(6000 / sqrt(examples)), 10), 200);
-    recipe->optimizer = (glia_optimizer){.method = GLIA_ADAMW, .beta2 = 0.99F, .weight_decay = 0.1F};
+    recipe->epochs = (int)fmin(fmax(round(4000 / sqrt(examples)), 10), 200);
+    /* Decay acts once a step, so a long run needs less of it. */
+    double steps = recipe->epochs * examples / recipe->batch;
+    recipe->optimizer =
+        (glia_optimizer){.method = GLIA_ADAMW, .beta2 = 0.99F, .weight_decay = (float)fmin(1, 5000 / steps)};
     recipe->schedule = (glia_schedule){.peak = 3e-3F, .warmup = 0.05F};
 }
 

@@ -172,13 +172,15 @@ static bool split_values(job *j, table_rows *s, glia_error *error) {
 
 /* ---- Choosing ---- */
 
+static const char *linear_network(const job *j) {
+    return glia_rows_have_classes(j) ? "logistic" : "linear";
+}
+
 static const char *suggest_network(const job *j) {
     bool layers = j->train.count >= ROWS_FOR_LAYERS && j->train.count >= ROWS_PER_FEATURE * (size_t)j->problem.channels;
     if (glia_settings_text(j->settings, "solver", NULL) || glia_settings_text(j->settings, "intercept", NULL))
         layers = false;
-    return layers || glia_settings_text(j->settings, "hidden", NULL) ? "mlp"
-           : glia_rows_have_classes(j)                               ? "logistic"
-                                                                     : "linear";
+    return layers || glia_settings_text(j->settings, "hidden", NULL) ? "mlp" : linear_network(j);
 }
 
 static bool choose_solver(job *j, glia_error *error) {
@@ -223,10 +225,11 @@ static bool choose_network(job *j, const table_rows *s, glia_error *error) {
         return false;
     if (j->network == glia_catalogue_find(j->task->name, "mlp", NULL))
         return follows || choose_bins(j, s, error);
-    if (j->network == glia_catalogue_find(j->task->name, "logistic", NULL))
-        return glia_job_settle(j, "l2", &(float){1},
-                               error); /* classes that a plane separates have no finite fit without it */
-    return j->network != glia_catalogue_find(j->task->name, "linear", NULL) || choose_solver(j, error);
+    j->convex = j->network == glia_catalogue_find(j->task->name, linear_network(j), NULL);
+    if (j->convex &&
+        glia_rows_have_classes(j)) /* classes that a plane separates have no finite fit without a penalty */
+        return glia_job_settle(j, "l2", &(float){1}, error);
+    return !j->convex || choose_solver(j, error);
 }
 
 /* ---- Telling ---- */
