@@ -53,15 +53,12 @@ bool glia_subject_open(subject *s, const char *name, const glia_setting *more, c
 
 bool glia_subject_forward(subject *s, glia_error *error) {
     s->runner.graph = s->job.graph;
-    s->runner.output = glia_find_output(s->job.graph, "logits");
-    if (!s->runner.output)
-        s->runner.output = glia_find_output(s->job.graph, "value");
-    return s->runner.output || glia_fail(error, GLIA_ERROR_DATA, "the model's graph has no output that glia knows");
+    const char *name = s->job.task->output ? s->job.task->output : "logits";
+    return (s->runner.output = glia_find_output(s->job.graph, name)) ||
+           glia_fail(error, GLIA_ERROR_DATA, "the model's graph has no output \"%s\"", name);
 }
 
 void glia_subject_close(subject *s) {
-    glia_context_free(s->job.context); /* its plans refer to the runner's graph */
-    s->job.context = NULL;
     glia_runner_free(&s->runner);
     glia_job_end(&s->job);
     glia_model_free(s->model);
@@ -88,6 +85,8 @@ static void add_layer(const glia_layer *layer, void *user) {
     layer_list *list = user;
     list->parameters += layer->parameters;
     list->operations += layer->operations;
+    if (!layer->parameters && (strcmp(layer->op, "reshape") == 0 || strcmp(layer->op, "permute") == 0))
+        return;
     json_t *last = json_array_get(list->rows, json_array_size(list->rows) - 1);
     json_int_t parameters = layer->parameters, operations = (json_int_t)layer->operations;
     if (*layer->name && strcmp(layer->name, glia_json_get_text(last, "name", "")) == 0) {

@@ -15,7 +15,7 @@ static const char style[] =
     "body{font:15px/1.5 system-ui,sans-serif;color:var(--ink);background:var(--paper);max-width:1100px;"
     "margin:0 auto;padding:32px 24px 64px}\n"
     "h1{font-size:26px;margin:0}h2{font-size:18px;margin:36px 0 10px}p{color:var(--soft);margin:6px 0 12px}\n"
-    "h1,p,td,th,figcaption{overflow-wrap:anywhere}.wide{overflow-x:auto}\n"
+    "h1,p,td,th,figure{overflow-wrap:anywhere}.wide{overflow-x:auto}\n"
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums;margin:6px 0}\n"
     "td,th{padding:4px 22px 4px 0;text-align:left;border-bottom:1px solid var(--line)}\n"
     "th{color:var(--soft);font-weight:500}.n{text-align:right;white-space:nowrap}\n"
@@ -32,7 +32,7 @@ static const char style[] =
     ".gallery{display:flex;flex-wrap:wrap;gap:14px}\n"
     "figure{margin:0;padding:8px;background:var(--card);border-radius:10px;font-size:13px}\n"
     "figure:has(img){width:152px}figure "
-    "img{display:block;width:152px;height:152px;object-fit:contain;margin-bottom:6px}"
+    "img{display:block;width:152px;max-height:152px;object-fit:contain;margin-bottom:6px}"
     "\nfigure small{display:block;color:var(--soft)}.bad{color:var(--bad)}\n";
 
 void glia_page_begin(page *p, const char *title) {

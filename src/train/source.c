@@ -24,7 +24,7 @@ static bool describe_published(const pretrained_weights *weights, json_t **recor
 
 bool glia_source_open(weights_source *source, const char *name, glia_monitor monitor, glia_error *error) {
     pretrained_weights weights = {0};
-    *source = (weights_source){0};
+    *source = (weights_source){name};
     bool ok = glia_pretrained_find(name, monitor, &weights, error) &&
               glia_model_file_open(weights.path, &source->file, &source->record, error) &&
               (source->record || describe_published(&weights, &source->record, error));
@@ -132,7 +132,7 @@ static void note_reset(loading *l, const char *name) {
 }
 
 static bool sum_up(const loading *l, const glia_network *network, bool whole, glia_monitor monitor, glia_error *error) {
-    const char *path = l->source->file.path;
+    const char *path = l->source->name;
     if (l->body_reset > (whole ? 0 : l->body_loaded))
         return glia_fail(error, GLIA_ERROR_DATA,
                          "%s does not fit %s: %zu tensors are missing or of another shape (%s). Check the network's "

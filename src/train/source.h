@@ -8,13 +8,14 @@
 #include <glia/progress.h>
 
 typedef struct {
+    const char *name; /* as given */
     safetensors file;
     /* A glia model's own. For published weights it has "image", and "network" and "classes" if their config gives them,
      * but no "task". */
     json_t *record;
 } weights_source;
 
-/* `name` is a file, a folder or hf:OWNER/NAME. Close the source even if this fails. */
+/* `name` is a file, a folder or hf:OWNER/NAME, and must outlive the source. Close the source even if this fails. */
 bool glia_source_open(weights_source *source, const char *name, glia_monitor monitor, glia_error *error);
 void glia_source_close(weights_source *source);
 

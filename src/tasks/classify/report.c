@@ -136,7 +136,7 @@ static bool write_mistakes(job *j, page *p, const classification *c, verdict *mi
         write_class(j, p,
                     c->several && v->probability <= LABEL_THRESHOLD ? "missed <b class=bad>" : "said <b class=bad>",
                     (int64_t)v->guess, "</b>");
-        fprintf(p->stream, " %.0f%%</figcaption></figure>\n", 100 * v->probability);
+        fprintf(p->stream, " (%.0f%%)</figcaption></figure>\n", 100 * v->probability);
     }
     fputs("</div>\n", p->stream);
     return ok;

@@ -63,6 +63,7 @@ const task glia_regress_array_task = {
     .networks = GLIA_INPUT_TABLE,
     .unit = "examples",
     .main_score = "rmse",
+    .output = "value",
     .lower_is_better = true,
     .read = read_arrays,
     .free = free_state,

@@ -70,6 +70,7 @@ const task glia_regress_table_task = {
     .name = "regress",
     .settings = {glia_table_reading_settings, glia_table_training_settings},
     .main_score = "rmse",
+    .output = "value",
     .lower_is_better = true,
     .solve = glia_rows_solve,
 };
