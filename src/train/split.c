@@ -23,16 +23,6 @@ typedef struct {
     stratum *strata;
 } splitter;
 
-typedef struct {
-    uint64_t key;
-    size_t example;
-} keyed;
-
-static int by_key(const void *a, const void *b) {
-    uint64_t x = ((const keyed *)a)->key, y = ((const keyed *)b)->key;
-    return (x > y) - (x < y);
-}
-
 static size_t cluster_of(const splitter *s, size_t example) {
     while (s->parent[example] != example)
         example = s->parent[example] = s->parent[s->parent[example]];
@@ -42,18 +32,18 @@ static size_t cluster_of(const splitter *s, size_t example) {
 static bool join_equal(const splitter *s, const uint64_t *keys, glia_error *error) {
     if (!keys)
         return true;
-    keyed *sorted = glia_allocate(s->keys.count, sizeof *sorted, error);
-    if (!sorted)
+    size_t room = 2 * s->keys.count, *firsts = glia_allocate(room, sizeof *firsts, error); /* a hash table, from 1 */
+    if (!firsts)
         return false;
-    for (size_t i = 0; i < s->keys.count; i++)
-        sorted[i] = (keyed){keys[i], i};
-    qsort(sorted, s->keys.count, sizeof *sorted, by_key);
-    for (size_t i = 1; i < s->keys.count; i++)
-        if (sorted[i].key == sorted[i - 1].key) {
-            size_t a = cluster_of(s, sorted[i].example), b = cluster_of(s, sorted[i - 1].example);
-            s->parent[a > b ? a : b] = a > b ? b : a;
-        }
-    free(sorted);
+    for (size_t i = 0; i < s->keys.count; i++) {
+        size_t slot = random_mix(keys[i]) % room;
+        while (firsts[slot] && keys[firsts[slot] - 1] != keys[i])
+            slot = (slot + 1) % room;
+        firsts[slot] = firsts[slot] ? firsts[slot] : i + 1;
+        size_t a = cluster_of(s, i), b = cluster_of(s, firsts[slot] - 1);
+        s->parent[a > b ? a : b] = a > b ? b : a;
+    }
+    free(firsts);
     return true;
 }
 

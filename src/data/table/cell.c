@@ -74,6 +74,9 @@ static bool is_one_of(const char *text, size_t length, const char *words) {
 bool glia_cell_is_missing(const char *text, size_t length, bool numeric) {
     if (length == 0 || length > 7 || (!numeric && !strchr("nN?<\\#", *text)))
         return length == 0;
+    for (cursor c = {text, text + length}; *text != '#' && c.at < c.end; c.at++)
+        if (at_digit(&c))
+            return false;
     return is_one_of(text, length, "nan|nat|na|n/a|null|?|<na>|\\n|#n/a|#div/0!|#value!|#ref!|#num!|#name?|#null!|") ||
            (numeric && is_one_of(text, length, "none|nil|missing|unknown|-nan|--|-|..|.|–|—|"));
 }

@@ -7,7 +7,10 @@
 #include <string.h>
 #include <strings.h>
 
-enum { ENOUGH_ROWS = 20 /* to tell a pattern from chance */ };
+enum {
+    ENOUGH_ROWS = 20,         /* to tell a pattern from chance */
+    PLENTY_OF_ROWS = 1 << 16, /* to tell a copy by; a longer table is sampled */
+};
 
 static int by_count(const void *left, const void *right, void *words) {
     const word_count *a = left, *b = right;
@@ -85,21 +88,35 @@ static bool is_named_like_id(const table *t, const table_column *column) {
     return end - name > 2 && strcasecmp(end - 2, "id") == 0 && (end[-2] == 'I' || !is_letter(end[-3]));
 }
 
+/* The words that rows have; -1 when out of memory. */
+static int64_t count_categories(const table_column *column, size_t rows, glia_error *error) {
+    bool *seen = glia_allocate(column->words.count, sizeof *seen, error);
+    int64_t count = seen ? 0 : -1;
+    for (size_t row = 0; seen && row < rows && (size_t)count < column->words.count; row++)
+        if (!isnan(column->values[row]) && !seen[(size_t)column->values[row]])
+            count += seen[(size_t)column->values[row]] = true;
+    free(seen);
+    return count;
+}
+
+static bool is_complete(const table_column *column, size_t rows, bool whole_numbers) {
+    for (size_t row = 0; row < rows; row++)
+        if (isnan(column->values[row]) || (whole_numbers && column->values[row] != floor(column->values[row])))
+            return false;
+    return true;
+}
+
 static bool leave_out_if_useless(const table *t, table_column *column, bool keep_constants, glia_error *error) {
-    size_t present = 0, whole = 0;
-    for (size_t row = 0; row < t->rows; row++) {
-        present += !isnan(column->values[row]);
-        whole += column->values[row] == floor(column->values[row]);
-    }
-    bool category = column->format.kind == COLUMN_CATEGORY, id = whole == t->rows && is_named_like_id(t, column);
-    size_t limit = id ? t->rows : category ? (size_t)min64((int64_t)column->words.count, (int64_t)t->rows) : 2;
-    int64_t counted = glia_count_distinct(column->values, t->rows, limit, error);
+    bool category = column->format.kind == COLUMN_CATEGORY;
+    bool id = is_named_like_id(t, column) && is_complete(column, t->rows, true);
+    int64_t counted = category ? count_categories(column, t->rows, error)
+                               : glia_count_distinct(column->values, t->rows, id ? t->rows : 2, error);
     if (counted < 0)
         return false;
     size_t distinct = (size_t)counted;
     if (distinct == 0)
         glia_table_leave_out(column, "empty");
-    else if (distinct == 1 && present == t->rows && !keep_constants)
+    else if (distinct == 1 && !keep_constants && is_complete(column, t->rows, false))
         glia_table_leave_out(column, "constant");
     else if (id && distinct == t->rows)
         glia_table_leave_out(column, "an id");
@@ -113,7 +130,8 @@ static bool leave_out_if_useless(const table *t, table_column *column, bool keep
 /* The share of the variance of `y` that a straight line in `x` explains. */
 static double line_explains(const double *x, const double *y, size_t rows) {
     double n = 0, mean_x = 0, mean_y = 0, xx = 0, yy = 0, xy = 0;
-    for (size_t i = 0; i < rows; i++) {
+    size_t stride = rows / PLENTY_OF_ROWS + 1;
+    for (size_t i = 0; i < rows; i += stride) {
         if (isnan(x[i]))
             continue;
         double dx = x[i] - mean_x, dy = y[i] - mean_y, step = 1 / ++n;
@@ -123,28 +141,28 @@ static double line_explains(const double *x, const double *y, size_t rows) {
         yy += dy * (y[i] - mean_y);
         xy += dx * (y[i] - mean_y);
     }
-    return 2 * n > (double)rows ? xy / xx * (xy / yy) : 0;
+    return 2 * n * (double)stride > (double)rows ? xy / xx * (xy / yy) : 0;
 }
 
 /* The share of rows in which `column` has the value that it usually has in the row's class, or 0 if two classes have
  * the same. The usual value is found by majority vote (Boyer and Moore, 1991). Negative when out of memory. */
 static double class_explains(const table *t, const table_column *column, glia_error *error) {
     const table_column *target = &t->columns[t->target];
-    size_t classes = target->words.count, same = 0;
+    size_t classes = target->words.count, stride = t->rows / PLENTY_OF_ROWS + 1, same = 0;
     double *usual = glia_allocate(2 * classes, sizeof *usual, error);
     if (!usual)
         return -1;
     double *lead = usual + classes;
-    for (size_t row = 0; row < t->rows; row++) {
+    for (size_t row = 0; row < t->rows; row += stride) {
         size_t label = (size_t)target->values[row];
         usual[label] = lead[label] ? usual[label] : column->values[row];
         lead[label] += usual[label] == column->values[row] ? 1 : lead[label] ? -1 : 0;
     }
-    for (size_t row = 0; row < t->rows; row++)
+    for (size_t row = 0; row < t->rows; row += stride)
         same += usual[(size_t)target->values[row]] == column->values[row];
     int64_t distinct = glia_count_distinct(usual, classes, classes, error);
     free(usual);
-    return distinct < 0 ? -1 : (size_t)distinct == classes ? (double)same / (double)t->rows : 0;
+    return distinct < 0 ? -1 : (size_t)distinct == classes ? (double)(same * stride) / (double)t->rows : 0;
 }
 
 static bool warn_if_copy(const table *t, const table_column *column, input_notes *notes, glia_error *error) {
