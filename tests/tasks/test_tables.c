@@ -187,6 +187,45 @@ static void predicting_adds_to_the_rows_and_keeps_those_it_cannot_read(void **st
     free(text);
 }
 
+static bool note_warning(const glia_event *event, void *text) {
+    if (event->kind == GLIA_EVENT_WARNING)
+        snprintf(text, 256, "%s", event->text);
+    return true;
+}
+
+static void an_unseen_category_counts_as_average_with_a_warning(void **state) {
+    (void)state;
+    write_houses(60);
+    train("regress", "linear", "run", NULL);
+    char warning[256] = "", answers[256] = "";
+    glia_prediction prediction = {SETTINGS(scratch_text("p.csv", "city,age,area\nLima,0,0\n")), .json = true,
+                                  .stream = fmemopen(answers, sizeof answers, "w")};
+    assert_ok(keep(glia_predict_files("run", prediction, (glia_options){.monitor = {note_warning, warning}}, &error)),
+              error);
+    assert_int_equal(fclose(prediction.stream), 0);
+    assert_contains(warning, "p.csv:2: column \"city\" holds \"Lima\"");
+    assert_contains(answers, "{\"input\":\"p.csv:2\",\"value\":1013.33333333");
+}
+
+static void arrays_regress_in_the_targets_units(void **state) {
+    (void)state;
+    float x[40], y[40];
+    for (int i = 0; i < 40; i++) {
+        x[i] = (float)(i - 20) / 20;
+        y[i] = 500 + 30 * x[i];
+    }
+    glia_examples examples = {{GLIA_FLOAT32, {2, {40, 1}}, x}, {GLIA_FLOAT32, {1, {40}}, y}};
+    glia_training training = {.task = "regress", .examples = &examples, .network = "linear", .run = "run"};
+    assert_ok(keep(glia_train(training, (glia_options){.threads = 1}, &error)), error);
+    glia_model *model = glia_model_load("run", (glia_model_options){0}, &error);
+    glia_predictor *predictor = model ? glia_predictor_create(model, (glia_predictor_options){1}, &error) : NULL;
+    const glia_answer *answers = predictor ? glia_predict_array(predictor, examples.inputs, &error) : NULL;
+    assert_ok(answers, error);
+    assert_near(answers[0].value, 470, 0.01);
+    glia_predictor_free(predictor);
+    glia_model_free(model);
+}
+
 static void a_mistaken_target_is_explained(void **state) {
     (void)state;
     write_houses(100);
@@ -294,6 +333,8 @@ int main(void) {
         TEST(hidden_layers_learn_what_a_line_cannot),
         TEST(a_starting_model_brings_its_scaling),
         TEST(predicting_adds_to_the_rows_and_keeps_those_it_cannot_read),
+        TEST(an_unseen_category_counts_as_average_with_a_warning),
+        TEST(arrays_regress_in_the_targets_units),
         TEST(a_mistaken_target_is_explained),
         TEST(a_group_stays_on_one_side_and_separate_validation_is_not_learned_from),
         TEST(the_hosts_locale_changes_nothing),

@@ -85,12 +85,7 @@ bool glia_cell_is_missing(const char *text, size_t length, bool numeric) {
 
 enum { EXACT_DIGITS = 19, EXACT_POWERS = 27, MAX_DIGITS = 100 };
 
-/* The nearest double to digits * 10^exponent, for digits > 0 and an exponent from -EXACT_POWERS to 0. */
-static double divide_exactly(uint64_t digits, int exponent) {
-    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                  1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (digits < 1ULL << 53 && -exponent < (int)COUNT_OF(tens))
-        return (double)digits / tens[-exponent]; /* both are exact, so one rounding (Clinger, 1990) */
+static double divide_widely(uint64_t digits, int exponent) {
     uint64_t fives = 1;
     for (int i = 0; i < -exponent; i++)
         fives *= 5;
@@ -100,6 +95,15 @@ static double divide_exactly(uint64_t digits, int exponent) {
     uint64_t quotient = (uint64_t)(dividend / fives);
     quotient |= (unsigned __int128)quotient * fives != dividend || (shift < 0 && (digits & 1));
     return ldexp((double)(int64_t)quotient, exponent - shift);
+}
+
+/* The nearest double to digits * 10^exponent, for an exponent from -EXACT_POWERS to 0. */
+static inline double divide_exactly(uint64_t digits, int exponent) {
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                  1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (digits < 1ULL << 53 && -exponent < (int)COUNT_OF(tens))
+        return (double)(int64_t)digits / tens[-exponent]; /* both are exact, so one rounding (Clinger, 1990) */
+    return digits ? divide_widely(digits, exponent) : 0;
 }
 
 /* strtod sees digits and an exponent but no decimal mark, so the locale plays no part. */
@@ -178,7 +182,7 @@ static bool take_unsigned(cursor *c, char decimal, double *value) {
     if (count > EXACT_DIGITS || exponent > 0 || exponent < -EXACT_POWERS)
         *value = read_slowly(mantissa, exponent);
     else
-        *value = digits ? divide_exactly(digits, exponent) : 0;
+        *value = divide_exactly(digits, exponent);
     return isfinite(*value);
 }
 
@@ -211,7 +215,7 @@ static bool read_plain(cursor c, char decimal, double *value) {
     int whole = take_digits(&c, &digits), decimals = decimal && take_byte(&c, decimal) ? take_digits(&c, &digits) : 0;
     if (c.at < c.end || !whole || whole + decimals > EXACT_DIGITS)
         return false;
-    *value = copysign(digits ? divide_exactly(digits, -decimals) : 0, 0.5 - negative);
+    *value = copysign(divide_exactly(digits, -decimals), 0.5 - negative);
     return true;
 }
 

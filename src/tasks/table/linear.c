@@ -82,6 +82,8 @@ bool glia_rows_solve(job *j, example_list examples, glia_error *error) {
         intercept -= (long double)solution[i] * schema->means[i];
     solution[width] = schema->centred ? (double)intercept : 0;
     bool final = examples.count >= s->first_rows;
+    if (examples.count > j->train.count)
+        glia_say(j->monitor, "The saved model is fitted on all %zu rows.", examples.count);
     if (final)
         warn_of_dependence(j, schema, rank);
     bool ok = !final || store_head(j, &s->model, error);

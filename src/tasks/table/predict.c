@@ -2,6 +2,7 @@
 #include "tasks/table/rows.h"
 
 #include "base/error.h"
+#include "base/monitor.h"
 #include "base/random.h"
 #include "data/walk.h"
 #include "tasks/answers.h"
@@ -18,6 +19,7 @@ typedef struct {
     table_sheet sheet;
     int *places; /* [schema->column_count], in the file */
     column_format *formats;
+    bool *warned;
 
     /* The rows that wait for their answers. */
     size_t count;
@@ -34,6 +36,7 @@ static bool bind_columns(stream *s, glia_error *error) {
     size_t count = s->schema->column_count;
     bool ok = (s->places = glia_allocate(count, sizeof *s->places, error)) &&
               (s->formats = glia_allocate(count, sizeof *s->formats, error)) &&
+              (s->warned = glia_allocate(count, sizeof *s->warned, error)) &&
               (s->values = glia_allocate(count, BATCH_ROWS * sizeof *s->values, error));
     for (size_t i = 0; ok && i < count; i++) {
         const column_format *format = &s->schema->columns[i].format;
@@ -112,6 +115,20 @@ static bool fail_row(stream *s, const csv_row *row, const char *name, glia_error
     return true;
 }
 
+/* Where training had no rare category, an unknown one is likely a slip. Each column says so once. */
+static void warn_of_new_categories(stream *s, const csv_row *row, const double *values) {
+    for (size_t i = 0; i < s->schema->column_count; i++) {
+        const schema_column *column = &s->schema->columns[i];
+        if (s->warned[i] || column->format.kind != COLUMN_CATEGORY || column->has_other ||
+            values[i] != (double)column->categories.exact.count)
+            continue;
+        s->warned[i] = true;
+        glia_warn(s->writer->monitor,
+                  "%s:%lld: column \"%s\" holds \"%s\", which training never saw; such cells count as average ones",
+                  s->sheet.layout->path, (long long)row->line, column->format.name, row->cells[s->places[i]]);
+    }
+}
+
 static bool take_row(stream *s, const csv_row *row, glia_error *error) {
     size_t columns = s->schema->column_count;
     glia_error cause;
@@ -119,7 +136,8 @@ static bool take_row(stream *s, const csv_row *row, glia_error *error) {
     for (size_t i = 0; readable && i < columns; i++)
         readable = glia_schema_read(&s->schema->columns[i], &s->formats[i], row->cells[s->places[i]],
                                     &s->values[s->count * columns + i], &cause);
-    s->count += readable;
+    if (readable)
+        warn_of_new_categories(s, row, &s->values[s->count++ * columns]);
     bool ok = true;
     if (readable && keeps_rows(s)) {
         for (int i = 0; ok && i < s->sheet.layout->columns; i++)
@@ -146,6 +164,7 @@ static bool predict_file(glia_predictor *predictor, const char *path, answer_wri
     glia_sheet_close(&s.sheet);
     free(s.places);
     free(s.formats);
+    free(s.warned);
     free(s.values);
     free(s.text);
     return ok;
