@@ -140,6 +140,21 @@ static attributes pool_attributes(glia_pool o) {
     return INTS(stride, stride, o.pad, o.pad, 1, 1, o.size, o.size, 1, o.ceil);
 }
 
+/* When rounding up, this opset keeps a last window that starts past the input, and ONNX Runtime's average counts an
+ * overhang wherever it counts padding. A pool that could meet either has no form. */
+static const char *pool_onnx(const node *n, onnx_writer *w) {
+    const int64_t *ints = n->attr.ints;
+    bool average = n->op == &glia_average_pool_op, padded = ints[WINDOW_PAD] || ints[WINDOW_PAD + 1];
+    for (int along = 0; along < 2 && ints[WINDOW_CEIL]; along++)
+        if ((average && padded) || ints[WINDOW_SIZE + along] < ints[WINDOW_STRIDE + along] + ints[WINDOW_PAD + along])
+            return NULL;
+    onnx_attribute ceil_mode = INT_ATTRIBUTE("ceil_mode", ints[WINDOW_CEIL] != 0);
+    if (!average)
+        return ONNX_WITH("MaxPool", (ONNX_WINDOW(ints), ceil_mode), w->in[0]);
+    return ONNX_WITH("AveragePool", (ONNX_WINDOW(ints), ceil_mode, INT_ATTRIBUTE("count_include_pad", padded)),
+                     w->in[0]);
+}
+
 static glia_tensor *sample_with(sampler *s, const op *what) {
     glia_pool o = {.size = sample_int(s, 1, 3)};
     o.stride = sample_int(s, 1, 3);
@@ -157,11 +172,6 @@ static void max_gradient(const node *n, glia_tensor *const *g, glia_tensor **d) 
     d[0] = g[0] ? APPLY(&glia_max_unpool_op, n->attr, g[0], n->out[1], n->in[0]) : NULL;
 }
 
-static const char *max_onnx(const node *n, onnx_writer *w) {
-    bool ceil_mode = n->attr.ints[WINDOW_CEIL];
-    return ONNX_WITH("MaxPool", (ONNX_WINDOW(n->attr.ints), INT_ATTRIBUTE("ceil_mode", ceil_mode)), w->in[0]);
-}
-
 static glia_tensor *max_sample(sampler *s) {
     return sample_with(s, &glia_max_pool_op);
 }
@@ -174,7 +184,7 @@ const op glia_max_pool_op = {"max_pool",
                              .kernel = max_pool_kernel,
                              .gradient = max_gradient,
                              .sample = max_sample,
-                             .onnx = max_onnx};
+                             .onnx = pool_onnx};
 const op glia_max_unpool_op = {"max_unpool", UNPOOL(3), .kernel = max_unpool_kernel};
 
 glia_tensor *glia_max_pool(glia_tensor *x, glia_pool options) {
@@ -202,12 +212,6 @@ static void average_gradient(const node *n, glia_tensor *const *g, glia_tensor *
     d[0] = APPLY(&glia_average_unpool_op, n->attr, g[0], n->in[0]);
 }
 
-static const char *average_onnx(const node *n, onnx_writer *w) {
-    onnx_attribute ceil_mode = INT_ATTRIBUTE("ceil_mode", n->attr.ints[WINDOW_CEIL] != 0);
-    return ONNX_WITH("AveragePool", (ONNX_WINDOW(n->attr.ints), ceil_mode, INT_ATTRIBUTE("count_include_pad", 1)),
-                     w->in[0]);
-}
-
 static glia_tensor *average_sample(sampler *s) {
     return sample_with(s, &glia_average_pool_op);
 }
@@ -218,7 +222,7 @@ const op glia_pool_area_op = {"pool_area",     WINDOW_NAMES,        .least_input
                               .shape_only = 1, .shape = area_shape, .kernel = pool_area_kernel};
 const op glia_average_pool_op = {"average_pool",           POOL,
                                  .lower = average_lower,   .gradient = average_gradient,
-                                 .sample = average_sample, .onnx = average_onnx};
+                                 .sample = average_sample, .onnx = pool_onnx};
 const op glia_average_unpool_op = {"average_unpool", UNPOOL(2), .lower = average_unpool_lower};
 
 glia_tensor *glia_average_pool(glia_tensor *x, glia_pool options) {

@@ -9,9 +9,7 @@
 
 static bool write_onnx(const glia_model *model, const char *name, const char *path, glia_error *error) {
     if (!model->file.graph)
-        return glia_fail(error, GLIA_ERROR_UNSUPPORTED,
-                         "%s was solved exactly and has no network to export; `glia info` lists its coefficients",
-                         name);
+        return glia_fail(error, GLIA_ERROR_UNSUPPORTED, "%s has no network to export", name);
     onnx_export_options options = {model->file.record, .planar = !strcmp(glia_model_input(model), "image")};
     return glia_onnx_export(path, model->file.graph, options, error);
 }
