@@ -257,7 +257,7 @@ static size_t list_entries(const glia_store *store, bool with_optimizer, stored_
 
 static char *make_header(const stored_tensor *tensors, size_t count, json_t *metadata, glia_error *error) {
     json_t *header = json_object();
-    bool ok = glia_json_set(header, "__metadata__", json_incref(metadata), error);
+    bool ok = !metadata || glia_json_set(header, "__metadata__", json_incref(metadata), error);
     json_int_t start = 0;
     for (const stored_tensor *t = tensors; ok && t < tensors + count; start += (json_int_t)t++->size) {
         json_t *entry = json_pack("{sss[]s[II]}", "dtype", t->stored->name, "shape", "data_offsets", start,

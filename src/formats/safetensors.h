@@ -47,7 +47,8 @@ bool glia_safetensors_read(safetensors *file, const stored_tensor *tensor, glia_
 /* Copies every tensor into the store. */
 bool glia_safetensors_load(safetensors *file, glia_store *store, glia_error *error);
 
-/* Writes atomically. `metadata` is an object of strings. The same entries give the same bytes, whatever their order. */
+/* Writes atomically. `metadata` is an object of strings, or NULL. The same entries give the same bytes, whatever their
+ * order. */
 bool glia_safetensors_write(const char *path, glia_store *store, bool with_optimizer, json_t *metadata,
                             glia_error *error);
 
