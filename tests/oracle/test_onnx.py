@@ -1,0 +1,77 @@
+"""Exported files in ONNX's checker and in ONNX Runtime."""
+
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from command import BUILD, centred, glia, predict, run
+from safetensors.numpy import load_file
+
+# The elementwise ops that only gradients, losses, optimisers and lowering emit.
+WITHOUT_ONNX = {"divide_or_zero", "blend", "blend_square", "greater", "sign", "inverse_root", "over_root", "power"}
+WITHOUT_ONNX |= {"gate", "where_equal", "leaky_gate", "sigmoid_slope", "tanh_slope"}
+WITHOUT_ONNX |= {"batch_norm"}  # its samples compute their statistics with such ops; the networks below cover it
+
+FIXED_SIZE = {"lenet5", "alexnet", "vgg16", "vgg19"}
+NETWORKS = [(entry["name"], []) for entry in glia("models", "classify")[0] if entry["input"] == "image"]
+NETWORKS += [("alexnet", ["--set", "variant=torchvision", "--set", "grid=3"]), ("vgg16", ["--set", "grid=3"])]
+
+
+def open_checked(path):
+    onnx.checker.check_model(path, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(path, options)
+
+
+def test_every_ops_onnx_form_gives_what_its_reference_kernel_gives(tmp_path):
+    run(BUILD / "tests/oracle/oracle_op_samples", tmp_path)
+    sampled = {path.stem.split("-")[0] for path in tmp_path.glob("*.safetensors")}
+    exported = {path.stem.split("-")[0] for path in tmp_path.glob("*.onnx")}
+    assert sampled - exported == WITHOUT_ONNX
+    for path in sorted(tmp_path.glob("*.onnx")):
+        tensors = load_file(path.with_suffix(".safetensors"))
+        expected = tensors.pop("result")
+        (result,) = open_checked(path).run(["result"], tensors)
+        np.testing.assert_allclose(result, expected, rtol=1e-4, atol=1e-5, err_msg=path.stem, strict=True)
+
+
+@pytest.mark.parametrize(("network", "options"), NETWORKS, ids=lambda value: value if isinstance(value, str) else "")
+def test_onnx_runtime_gives_glias_answers_at_two_batch_and_two_image_sizes(tmp_path, pictures, network, options):
+    sizes, path = [(72, 64), (45, 83)], tmp_path / "model.onnx"
+    training = ["-m", network, "--set", "width=0.125", "--size", "72x64", "--epochs", 6, "--batch", 2, "--val", "none"]
+    glia("train", "classify", pictures(*sizes[0]), "-o", tmp_path / "run", *training, *options)
+    glia("export", tmp_path / "run", "-o", path)
+
+    session = open_checked(path)
+    metadata = session.get_modelmeta().custom_metadata_map
+    classes, preprocessing = json.loads(metadata["classes"]), json.loads(metadata["image"])
+    assert classes == ["blue", "grün", "red"]
+    assert (preprocessing["width"], preprocessing["height"]) == sizes[0]
+    assert session.get_inputs()[0].shape == ["batch", 3, *([64, 72] if network in FIXED_SIZE else ["height", "width"])]
+    assert session.get_outputs()[0].shape == ["batch", 3]
+
+    for width, height in sizes[: 1 if network in FIXED_SIZE else 2]:
+        pixels, expected = predict(tmp_path / "run", pictures(width, height), classes, "--size", f"{width}x{height}")
+        assert np.ptp(expected, axis=0).max() > 1e-3  # the pictures make a difference
+        for batch in (1, len(pixels)):
+            (logits,) = session.run(["logits"], {"image": pixels[:batch]})
+            np.testing.assert_allclose(centred(logits), expected[:batch], rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("network", ["linear", "mlp"])
+def test_a_table_model_takes_its_encoded_columns(tmp_path, network):
+    columns = np.random.default_rng(0).normal(3, 2, (40, 2))
+    table, path = tmp_path / "table.csv", tmp_path / "model.onnx"
+    np.savetxt(table, np.c_[columns, columns @ [2, -1]], delimiter=",", header="a,b,y", comments="")
+    glia("train", "regress", table, "-o", tmp_path / "run", "-m", network)
+    glia("export", tmp_path / "run", "-o", path)
+
+    session = open_checked(path)
+    encodings = json.loads(session.get_modelmeta().custom_metadata_map["table"])["columns"]
+    features = (columns - [each["means"][0] for each in encodings]) / [each["scale"] for each in encodings]
+    (values,) = session.run(["value"], {"features": features.astype(np.float32)})
+    expected = [line["value"] for line in glia("predict", tmp_path / "run", table)]
+    np.testing.assert_allclose(values[:, 0], expected, rtol=0, atol=1e-4)
