@@ -5,9 +5,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRAIN, VAL, TEST, PARTS };
-
 static const char *const part_names[PARTS] = {"train training", "val valid validation dev", "test testing t10k"};
+
+data_part glia_part_named(const char *word, size_t length) {
+    data_part part = PART_TRAIN;
+    while (part < PARTS && !glia_is_one_of(word, length, part_names[part]))
+        part++;
+    return part;
+}
+
+data_part glia_part_of_path(const char *root, const char *path, bool with_name) {
+    static const char separators[] = "/-_. 0123456789";
+    data_part found = PART_TRAIN;
+    const char *name = glia_base_name(path), *end = with_name ? name + strlen(name) : name;
+    const char *word = strncmp(path, root, strlen(root)) == 0 ? path + strlen(root) : name;
+    for (size_t length; (word += strspn(word, separators)) < end; word += length) {
+        data_part part = glia_part_named(word, length = strcspn(word, separators));
+        found = part == PARTS ? found : part;
+    }
+    return found;
+}
 
 /* Whether the path's name is one of `words` or, if there are `separators`, has one among its pieces. */
 static bool is_named(const char *path, const char *separators, const char *words) {
@@ -36,7 +53,7 @@ static bool choose_parts(const string_list *candidates, const char *separators, 
             found[part] = candidates->items[i];
         }
     }
-    if (!found[TRAIN] || !(found[VAL] || found[TEST] || candidates->count == 1))
+    if (!found[PART_TRAIN] || !(found[PART_VAL] || found[PART_TEST] || candidates->count == 1))
         return true;
     if (rival)
         return glia_fail(error, GLIA_ERROR_DATA,
@@ -54,10 +71,10 @@ bool glia_find_split(const char *path, data_split *split, glia_error *error) {
     if (glia_is_folder(path)) {
         ok = glia_list_folder(path, &files, &folders, NULL, error) && choose_parts(&folders, "", parts, error);
         glia_keep_idx_images(&files);
-        ok = ok && (parts[TRAIN] || choose_parts(&files, "-_.", parts, error));
+        ok = ok && (parts[PART_TRAIN] || choose_parts(&files, "-_.", parts, error));
     }
-    if (!parts[TRAIN])
-        parts[TRAIN] = path;
+    if (!parts[PART_TRAIN])
+        parts[PART_TRAIN] = path;
     char **copies[PARTS] = {&split->train, &split->val, &split->test};
     for (int part = 0; ok && part < PARTS; part++)
         ok = !parts[part] || (*copies[part] = glia_format(error, "%s", parts[part]));

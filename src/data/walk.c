@@ -37,6 +37,12 @@ const char *glia_base_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+const char *glia_stem_of(const char *path, size_t *length) {
+    const char *name = glia_base_name(path), *dot = strrchr(name, '.');
+    *length = dot ? (size_t)(dot - name) : strlen(name);
+    return name;
+}
+
 static int lower(char c) {
     return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; /* whatever the host program's locale */
 }

@@ -30,11 +30,23 @@ bool glia_is_folder(const char *path);
 /* What follows the last slash. */
 const char *glia_base_name(const char *path);
 
+/* The same, with its `length` up to its last dot. */
+const char *glia_stem_of(const char *path, size_t *length);
+
 /* Whether `length` bytes of `text` are one of the lower-case `words` (such as "val valid"), in any letter case. */
 bool glia_is_one_of(const char *text, size_t length, const char *words);
 
 /* Whether the name ends in a dot and one of `extensions` (such as "csv tsv"), in any letter case. */
 bool glia_has_extension(const char *path, const char *extensions);
+
+typedef enum { PART_TRAIN, PART_VAL, PART_TEST, PARTS } data_part;
+
+/* The part that a word such as "valid" names, or PARTS. */
+data_part glia_part_named(const char *word, size_t length);
+
+/* The part that the folders between `root` and the file name, as in images/val2017/, or `with_name` the file itself.
+ * PART_TRAIN if none does. */
+data_part glia_part_of_path(const char *root, const char *path, bool with_name);
 
 /* Paths of the parts of a data set. `train` is always set; the others may be NULL. */
 typedef struct {
