@@ -9,6 +9,7 @@
 #include <glia/nn.h>
 #include <glia/ops.h>
 #include <glia/progress.h>
+#include <glia/sequence.h>
 #include <glia/settings.h>
 #include <glia/store.h>
 #include <glia/train.h>

@@ -1,10 +1,11 @@
 glia_core_sources(backend.c bands.c copy.c direct.c geometry.c isa.c job.c peak.c pointwise.c program.c reduce.c reference.c
                   slide.c sweep.c weight_gradient.c winograd.c)
+glia_core_sources(recurrent.c sequence.c)
 
 # The vector kernels are compiled once for each instruction set; isa.c picks one when a context is made.
 function(glia_instruction_set name)
   add_library(glia_simd_${name} OBJECT simd/elementwise.c simd/multiply.c simd/rows.c simd/slide.c simd/table.c
-                                       simd/winograd.c)
+                                       simd/sequence.c simd/winograd.c)
   target_link_libraries(glia_simd_${name} PRIVATE glia_flags)
   target_compile_definitions(glia_simd_${name} PRIVATE ISA=${name})
   target_compile_options(glia_simd_${name} PRIVATE -O3 -fopenmp-simd -ffp-contract=fast -fno-math-errno

@@ -43,7 +43,8 @@ static const char *kernels(const void *state) {
 }
 
 /* The wishes have a letter for each input that is read and then for the outputs: `i` for images with channels fastest,
- * `w` for weights with outputs fastest, and capitals for those that go through programs. */
+ * `w` for weights with outputs fastest, and capitals for those that go through programs. NULL wishes for rows
+ * throughout. */
 static const struct {
     const op *op;
     const char *inputs, *outputs;
@@ -59,6 +60,15 @@ static const struct {
     {&glia_matmul_op, "", "", {glia_direct_job, glia_weight_gradient_job}},
     {&glia_sum_op, "", "", {glia_reduce_job}},
     {&glia_max_op, "", "", {glia_reduce_job}},
+    {&glia_recur_op, NULL, NULL, {glia_recurrent_job}},
+    {&glia_unrecur_op, NULL, NULL, {glia_recurrent_job}},
+    {&glia_lookup_op, NULL, NULL, {glia_sequence_job}},
+    {&glia_unlookup_op, NULL, NULL, {glia_sequence_job}},
+    {&glia_chain_ids_op, NULL, NULL, {glia_sequence_job}},
+    {&glia_update_rows_op, NULL, NULL, {glia_sequence_job}},
+    {&glia_crf_loss_op, NULL, NULL, {glia_sequence_job}},
+    {&glia_crf_decode_op, NULL, NULL, {glia_sequence_job}},
+    {&glia_max_over_time_op, NULL, NULL, {glia_sequence_job}},
     {&glia_assign_op, "", "", {glia_copy_job}},
     {&glia_elementwise_ops[ELEMENTWISE_copy], "", "", {glia_copy_job}},
 };
@@ -80,12 +90,22 @@ static unsigned wish_for(const char *letters, axis_order *orders) {
     return programs;
 }
 
+static void wish_for_rows(const node *n, wishes *w) {
+    for (int i = 0; i < n->input_count; i++)
+        if (reads_values(n, i) && n->in[i]->type == GLIA_FLOAT32 && n->in[i]->shape.rank)
+            w->in[i] = glia_row_major(n->in[i]->shape.rank);
+    for (int i = 0; i < output_count(n); i++)
+        w->out[i] = glia_row_major(n->out[i]->shape.rank);
+}
+
 static void wish(const node *n, wishes *w) {
     size_t row = row_of(n);
     if (n->op == &glia_matmul_op) {
         glia_matmul_wishes(n, w);
     } else if (n->op == &glia_sum_op || n->op == &glia_max_op) {
         w->loads = glia_reduces_fast(n);
+    } else if (row < COUNT_OF(fast_ops) && !fast_ops[row].inputs) {
+        wish_for_rows(n, w);
     } else if (row < COUNT_OF(fast_ops)) {
         w->loads = wish_for(fast_ops[row].inputs, w->in);
         w->epilogue = wish_for(fast_ops[row].outputs, w->out);

@@ -108,6 +108,7 @@ typedef struct {
     void (*slide[SLIDE_KINDS])(const slide *s);
     transform_function *from_inputs;
     winograd_form forms[2];
+    const struct sequence_simd *sequence;
 } simd;
 
 /* The fastest that the processor has, or the one that GLIA_ISA names. */

@@ -220,7 +220,7 @@ static void fuse_alias(pass *f, const node *n) {
 static void fuse_assignment(pass *f, const node *n) {
     glia_tensor *target = n->in[0], *value = n->in[1];
     int at = f->of[value->id].ready;
-    program *p = at == BEFORE_ALL ? NULL : f->plan->steps[at].epilogue;
+    program *p = at == BEFORE_ALL || n->input_count > 2 ? NULL : f->plan->steps[at].epilogue;
     int found = p && covers(p, target) && p->count < MAX_INSTRUCTIONS - LONGEST_EPILOGUE ? find_value(p, value) : -1;
     if (found >= 0 && f->of[target->id].free_from <= at) {
         emit(p, (instruction){DO_STORE, 1, {found}, target});

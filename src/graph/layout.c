@@ -205,7 +205,8 @@ bool glia_lay_out(plan *p) {
     }
     for (; i < p->node_count; i++) {
         node *assignment = l.nodes[l.count++] = p->nodes[i];
-        settle(&l, assignment->in[1], glia_row_major(assignment->in[1]->shape.rank));
+        for (int j = 1; j < assignment->input_count; j++)
+            settle(&l, assignment->in[j], glia_row_major(assignment->in[j]->shape.rank));
         settle(&l, assignment->in[0], assignment->in[1]->place.order);
     }
     resolve(&l);

@@ -21,7 +21,8 @@ typedef enum {
     OP_MOMENTS,   /* the same, for the mean of the first input and its covariance with the second */
     OP_VIEW,      /* the first input's memory, read another way */
     OP_CONCAT,    /* ints[0] is the axis; its inputs are laid out inside its output */
-    OP_ASSIGN,    /* writes its second input over its first, a parameter, after every read of that in the run */
+    OP_ASSIGN,    /* writes its second input over its first, a parameter, after every read of that in the run; with
+                   * more inputs, its kernel changes parameters in its own way */
     OP_HOST,      /* a function of the user's */
 } op_kind;
 
@@ -45,10 +46,11 @@ typedef struct op {
     int code; /* which of its family it is, such as the row of the elementwise table */
     int least_inputs, most_inputs;
     int extra_outputs;
-    unsigned shape_only; /* a bit for each input whose values are not read */
-    unsigned any_type;   /* a bit for each input that need not be float32 */
-    bool costly;         /* not worth computing twice to save memory traffic */
-    bool merges_axes;    /* OP_VIEW: whether `view` can fail when rows have gaps between them */
+    unsigned shape_only;    /* a bit for each input whose values are not read */
+    unsigned any_type;      /* a bit for each input that need not be float32 */
+    bool costly;            /* not worth computing twice to save memory traffic */
+    bool row_major_outputs; /* even its reference kernel relies on that */
+    bool merges_axes;       /* OP_VIEW: whether `view` can fail when rows have gaps between them */
     const char *ints[MAX_INTS], *floats[MAX_FLOATS]; /* the attributes' names in model files; an absent one is 0 */
 
     /* Checks the inputs and the attributes, which may come from a damaged file, and sets the outputs' shapes, and their

@@ -67,6 +67,8 @@ wishes glia_wishes(const plan *p, const node *n) {
     } else if (!p->reference) {
         p->device->wish(n, &w);
     }
+    for (int i = 0; n->op->row_major_outputs && i < output_count(n); i++)
+        w.out[i] = glia_row_major(n->out[i]->shape.rank);
     return w;
 }
 

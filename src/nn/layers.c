@@ -1,5 +1,5 @@
 #include "base/shape.h"
-#include "ops/list.h"
+#include "ops/sequence.h"
 
 #include <glia/nn.h>
 
@@ -31,7 +31,7 @@ static bool accepts(glia_scope s, const glia_tensor *x, int rank) {
 }
 
 static glia_tensor *weight_of(glia_scope s, glia_shape shape, glia_weights kind, float gain) {
-    double area = shape.rank == 4 ? (double)shape.dims[2] * (double)shape.dims[3] : 1;
+    double area = (double)(shape.rank > 2 ? shape.dims[2] : 1) * (double)(shape.rank > 3 ? shape.dims[3] : 1);
     double fan_in = (double)shape.dims[1] * area, fan_out = (double)shape.dims[0] * area;
     glia_init init = {GLIA_INIT_UNIFORM, (float)sqrt(1 / fan_in)};
     if (kind == GLIA_WEIGHTS_HE || kind == GLIA_WEIGHTS_HE_OUT)
@@ -54,17 +54,23 @@ static glia_tensor *add_bias(glia_scope s, glia_tensor *y, const glia_tensor *we
     return glia_add(y, y->shape.rank == 2 ? bias : glia_per_channel(bias, y));
 }
 
+/* Over the first `axes` of an image's height and width. */
+static glia_tensor *convolution(glia_scope s, glia_tensor *x, glia_conv o, int axes) {
+    int groups = o.groups ? o.groups : 1, across = axes == 2;
+    if (o.out < 1 || o.size < 1 || groups < 1 || glia_dim(x, 1) % groups)
+        return glia_graph_fail(s.graph, "out and size must be positive, and groups must divide the channels");
+    glia_shape shape = {2 + axes, {o.out, glia_dim(x, 1) / groups, o.size, across ? o.size : 1}};
+    glia_tensor *w = weight_of(s, shape, o.weights, o.gain);
+    shape.rank = 4;
+    glia_convolve_options window = {
+        {o.stride, across * o.stride}, {o.pad, across * o.pad}, {o.dilation, across * o.dilation}, groups};
+    glia_tensor *y = glia_convolve(x, across ? w : glia_reshape(w, shape, NULL), window);
+    return o.bias ? add_bias(s, y, w, o.weights) : y;
+}
+
 glia_tensor *glia_conv2d(glia_scope scope, const char *name, glia_tensor *x, glia_conv o) {
     glia_scope s = enter(scope, name);
-    if (!accepts(s, x, 4))
-        return leave(s, NULL);
-    int groups = o.groups ? o.groups : 1;
-    if (o.out < 1 || o.size < 1 || groups < 1 || glia_dim(x, 1) % groups)
-        return leave(s, glia_graph_fail(s.graph, "out and size must be positive, and groups must divide the channels"));
-    glia_tensor *w = weight_of(s, (glia_shape){4, {o.out, glia_dim(x, 1) / groups, o.size, o.size}}, o.weights, o.gain);
-    glia_tensor *y = glia_convolve(
-        x, w, (glia_convolve_options){{o.stride, o.stride}, {o.pad, o.pad}, {o.dilation, o.dilation}, groups});
-    return leave(s, o.bias ? add_bias(s, y, w, o.weights) : y);
+    return leave(s, accepts(s, x, 4) ? convolution(s, x, o, 2) : NULL);
 }
 
 glia_tensor *glia_linear(glia_scope scope, const char *name, glia_tensor *x, glia_dense o) {
@@ -112,4 +118,67 @@ glia_tensor *glia_dropout(glia_scope scope, glia_tensor *x, float rate) {
     if (!x || !scope.training || rate == 0)
         return x;
     return APPLY(&glia_dropout_op, ((attributes){{x->graph->tensor_count}, {rate}}), x, glia_clock(x->graph));
+}
+
+/* ---- Sequences ---- */
+
+static bool accepts_sequences(glia_scope s, const glia_tensor *x) {
+    return (glia_shape_of(x).rank == 3 && glia_dim(x, 2) != GLIA_FREE) ||
+           glia_graph_fail(s.graph, "expected [batch, time, features] with fixed features, not %s",
+                           x ? glia_shape_text(x->shape).text : "NULL");
+}
+
+glia_tensor *glia_embedding(glia_scope scope, const char *name, glia_tensor *ids, glia_embed o) {
+    glia_scope s = enter(scope, name);
+    glia_init init = {GLIA_INIT_NORMAL, o.deviation != 0 ? o.deviation : 1};
+    glia_tensor *table = glia_parameter(s, "weight", (glia_shape){2, {o.rows, o.width}}, init);
+    return leave(s, o.sum ? glia_lookup_sum(table, ids) : glia_lookup(table, ids));
+}
+
+/* A sequence is an image one pixel wide. */
+glia_tensor *glia_conv1d(glia_scope scope, const char *name, glia_tensor *x, glia_conv o) {
+    glia_scope s = enter(scope, name);
+    if (!accepts_sequences(s, x))
+        return leave(s, NULL);
+    x = glia_reshape(x, (glia_shape){4, {GLIA_DIM_OF(0), GLIA_DIM_OF(1), 1, GLIA_DIM_OF(2)}}, NULL);
+    glia_tensor *y = glia_permute(convolution(s, glia_permute(x, (int[]){0, 3, 1, 2}), o, 1), (int[]){0, 2, 3, 1});
+    return leave(s, glia_reshape(y, (glia_shape){3, {GLIA_DIM_OF(0), GLIA_DIM_OF(1), GLIA_DIM_OF(3)}}, NULL));
+}
+
+static glia_recurred recur_once(glia_scope s, glia_tensor *x, glia_tensor *lengths, glia_rnn o, int layer,
+                                bool reverse) {
+    static const char *const kinds[] = {"weight_ih", "weight_hh", "bias_ih", "bias_hh"};
+    int64_t gates = (int64_t)gates_of(o.cell) * o.hidden, width = (int64_t)states_of(o.cell) * o.hidden;
+    glia_tensor *p[COUNT_OF(kinds)];
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        p[i] =
+            glia_parameter(s, glia_graph_format(s.graph, "%s_l%d%s", kinds[i], layer, reverse ? "_reverse" : ""),
+                           i < 2 ? (glia_shape){2, {gates, i ? o.hidden : glia_dim(x, 2)}} : (glia_shape){1, {gates}},
+                           (glia_init){GLIA_INIT_UNIFORM, 1 / sqrtf((float)o.hidden)});
+    glia_tensor *state = glia_slice(o.state, 1, (layer * (1 + o.bidirectional) + reverse) * width, width);
+    return glia_recur(x, lengths,
+                      (glia_recur_options){o.cell, reverse, p[0], p[1], p[2], p[3], state, s.training && !s.frozen});
+}
+
+glia_recurred glia_recurrent(glia_scope scope, const char *name, glia_tensor *x, glia_tensor *lengths, glia_rnn o) {
+    glia_scope s = enter(scope, name);
+    if (o.hidden < 1 || o.layers < 0 || o.layers > GLIA_MAX_RECURRENT_LAYERS)
+        x = glia_graph_fail(s.graph, "hidden must be positive, and layers at most %d", GLIA_MAX_RECURRENT_LAYERS);
+    if (!accepts_sequences(s, x) || !s.graph)
+        return (glia_recurred){leave(s, NULL)};
+    glia_tensor *states[2 * GLIA_MAX_RECURRENT_LAYERS], *outputs[2], *lasts[2];
+    size_t count = 0, directions = 1 + o.bidirectional;
+    for (int layer = 0; layer < max64(o.layers, 1); layer++) {
+        x = glia_dropout(s, x, layer ? o.dropout : 0);
+        for (size_t i = 0; i < directions; i++) {
+            glia_recurred y = recur_once(s, x, lengths, o, layer, i);
+            outputs[i] = y.outputs;
+            lasts[i] = y.last;
+            states[count++] = y.state;
+        }
+        x = glia_concat(outputs, directions, 2);
+    }
+    glia_recurred y = {x, glia_concat(lasts, directions, 1), glia_concat(states, count, 1)};
+    leave(s, NULL);
+    return y;
 }

@@ -1,6 +1,7 @@
 /* Optimisers as pointwise nodes, which the plan fuses into the steps that compute the gradients. */
 #include "graph/store.h"
 #include "ops/elementwise.h"
+#include "ops/sequence.h"
 
 #include <glia/nn.h>
 
@@ -9,6 +10,7 @@ typedef struct {
     glia_tensor *result;  /* the loss, after every assignment so far */
     glia_tensor *rate;    /* with Adam's bias corrections, and negative */
     glia_tensor *epsilon; /* with the second correction */
+    glia_tensor *factor;  /* that clips the gradients, or NULL */
 } update;
 
 static void assign(update *u, glia_tensor *parameter, glia_tensor *value) {
@@ -44,15 +46,48 @@ static void adamw(update *u, glia_tensor *weight, glia_tensor *g, glia_tensor *r
                 : glia_multiply_add(direction, rate, weight));
 }
 
-static void clip(glia_tensor **gradients, size_t count, float limit) {
+/* The gradient of a table that is looked up once is never made: it is that of the rows that were looked up. */
+static bool is_sparse(const glia_tensor *gradient) {
+    return gradient && gradient->node->op == &glia_unlookup_op;
+}
+
+static void update_rows(update *u, glia_tensor *table, const node *unlookup, glia_tensor *rate, glia_tensor *kept,
+                        float decay) {
+    bool adam = u->o.method == GLIA_ADAMW;
+    glia_tensor *one = glia_scalar(table->graph, 1),
+                *firsts = APPLY(&glia_chain_ids_op, NO_ATTRIBUTES, unlookup->in[1]);
+    glia_tensor *inputs[] = {table,
+                             unlookup->in[0],
+                             firsts,
+                             sibling(firsts, 1),
+                             u->factor ? u->factor : one,
+                             rate,
+                             adam && decay != 0 ? kept : one,
+                             adam ? u->epsilon : one,
+                             NULL,
+                             NULL};
+    size_t count = ROWS_MEAN;
+    if (u->o.momentum != 0)
+        inputs[count++] = state(table, adam ? "mean" : "velocity");
+    if (adam)
+        inputs[count++] = state(table, "square");
+    attributes attr = {{u->o.nesterov}, {u->o.momentum, u->o.beta2, adam ? 0 : decay}};
+    u->result = glia_after(u->result, glia_apply(&glia_update_rows_op, inputs, count, attr));
+}
+
+/* Returns the factor, which sparse gradients have yet to take. */
+static glia_tensor *clip(glia_tensor **gradients, size_t count, float limit) {
     glia_graph *graph = glia_graph_of(gradients[0]);
     glia_tensor *squares = glia_scalar(graph, 0);
-    for (size_t i = 0; i < count; i++)
-        squares = glia_add(squares, glia_sum(glia_square(gradients[i]), GLIA_ALL_AXES, false));
+    for (size_t i = 0; i < count; i++) {
+        glia_tensor *g = is_sparse(gradients[i]) ? gradients[i]->node->in[0] : gradients[i];
+        squares = glia_add(squares, glia_sum(glia_square(g), GLIA_ALL_AXES, false));
+    }
     glia_tensor *ratio = glia_divide(glia_scalar(graph, limit), EW_WITH(affine, 1, 1e-6F, glia_sqrt(squares)));
     glia_tensor *factor = EW_WITH(clamp, 0, 1, ratio);
     for (size_t i = 0; i < count; i++)
-        gradients[i] = glia_multiply(gradients[i], factor);
+        gradients[i] = is_sparse(gradients[i]) ? gradients[i] : glia_multiply(gradients[i], factor);
+    return factor;
 }
 
 static void prepare(update *u, glia_graph *graph) {
@@ -95,7 +130,7 @@ glia_tensor *glia_minimize(glia_tensor *loss, glia_optimizer optimizer) {
     glia_gradients(loss, weights, gradients, count);
     graph->layer = "optimizer";
     if (optimizer.clip_norm > 0)
-        clip(gradients, count, optimizer.clip_norm);
+        u.factor = clip(gradients, count, optimizer.clip_norm);
     prepare(&u, graph);
     glia_tensor *rate = NULL, *kept = NULL;
     for (size_t i = 0; i < count; i++) {
@@ -104,7 +139,9 @@ glia_tensor *glia_minimize(glia_tensor *loss, glia_optimizer optimizer) {
             rate = glia_scale(u.rate, shares[i]);
             kept = EW_WITH(affine, -shares[i] * optimizer.weight_decay, 1, glia_learning_rate(graph));
         }
-        if (optimizer.method == GLIA_ADAMW)
+        if (is_sparse(gradients[i]))
+            update_rows(&u, weights[i], gradients[i]->node, rate, kept, decay);
+        else if (optimizer.method == GLIA_ADAMW)
             adamw(&u, weights[i], gradients[i], rate, decay != 0 ? kept : NULL);
         else
             sgd(&u, weights[i], gradients[i], rate, decay);

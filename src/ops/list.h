@@ -20,6 +20,7 @@ GLIA_BEGIN
     OTHER(batch_norm) \
     KERNEL(bias_correction) \
     KERNEL(cast) \
+    KERNEL(chain_ids) \
     OTHER(concat) \
     OTHER(concat_part) \
     KERNEL(constant) \
@@ -27,19 +28,25 @@ GLIA_BEGIN
     KERNEL(convolve_transposed) \
     KERNEL(convolve_weights) \
     OTHER(count) \
+    KERNEL(crf_decode) \
+    KERNEL(crf_loss) \
     OTHER(dropout) \
     KERNEL(dropout_mask) \
     OTHER(expand) \
     KERNEL(indices) \
     OTHER(local_response_norm) \
+    KERNEL(lookup) \
     KERNEL(matmul) \
     KERNEL(max) \
+    KERNEL(max_over_time) \
     KERNEL(max_pool) \
     KERNEL(max_unpool) \
     OTHER(mean) \
     KERNEL(moments) \
     OTHER(permute) \
     KERNEL(pool_area) \
+    KERNEL(recur) \
+    OTHER(recurrent) \
     OTHER(reshape) \
     OTHER(slice) \
     OTHER(softmax) \
@@ -50,7 +57,10 @@ GLIA_BEGIN
     KERNEL(sum_pool) \
     KERNEL(sum_unpool) \
     OTHER(track) \
-    OTHER(unslice)
+    KERNEL(unlookup) \
+    KERNEL(unrecur) \
+    OTHER(unslice) \
+    KERNEL(update_rows)
 
 #define DECLARE_OP(name) extern const op glia_##name##_op;
 OPS(DECLARE_OP, DECLARE_OP)

@@ -7,6 +7,7 @@ const simd OWN(simd) = {
     .name = TEXT_EXPANDED(ISA),
     .lanes = LANES,
     .panel = LANES * TILE_VECTORS,
+    .sequence = &OWN(sequence),
     .map = OWN(map),
     .copy = OWN(copy),
     .transpose = OWN(transpose),

@@ -110,6 +110,7 @@ INLINE vec pick(mask where, vec yes, vec no) {
         } \
     } while (0)
 
+extern const struct sequence_simd OWN(sequence);
 extern map_function *const OWN(map)[ELEMENTWISE_COUNT];
 sheet_function OWN(copy), OWN(transpose), OWN(spread), OWN(sum_rows), OWN(max_rows), OWN(sum_columns), OWN(max_columns);
 void OWN(moments)(sheet record, sheet a, sheet b, int64_t rows, int64_t columns);

@@ -1,0 +1,30 @@
+/* The vector primitives for sequences and tables of rows. They touch only the columns that they are given. */
+#ifndef GLIA_CPU_SEQUENCE_SIMD_H
+#define GLIA_CPU_SEQUENCE_SIMD_H
+
+#include "ops/sequence.h"
+
+/* One step of one sequence. Each array has a block of `hidden` values for each gate or kept value. */
+typedef struct {
+    int64_t hidden;
+    float *h, *c;                 /* the running state, or its gradient */
+    float *outputs, *kept;        /* going forwards, written, and `kept` may be NULL; going backwards, read */
+    float *projected, *recurrent; /* each gate's two shares: read going forwards; their gradients, going backwards */
+    const float *bias;
+} cell_step;
+
+typedef struct sequence_simd {
+    void (*cells[2][GLIA_RNN + 1])(const cell_step *s); /* forwards, then backwards */
+    void (*crf_loss)(const operands *k, int64_t example);
+    void (*crf_decode)(const operands *k, int64_t example);
+    void (*max_over_time)(const operands *k, int64_t example);
+    void (*update_row)(const row_update *u, const float *g, float *weight, float *mean, float *square, int64_t width);
+
+    /* For word vectors: dots[i] is x . rows[i]. */
+    void (*dots)(const float *x, float *const *rows, int count, int64_t width, float *dots);
+    /* Each of `rows` gains gains[i] * x, and `change` the sum of returns[i] * rows[i] as they were. It may be x. */
+    void (*exchange)(const float *x, float *const *rows, int count, int64_t width, const float *gains,
+                     const float *returns, float *change);
+} sequence_simd;
+
+#endif
