@@ -157,7 +157,7 @@ static void run_task(void *argument, int64_t task, int thread) {
     w.scratch = (float *)(j->plan->arena + (size_t)thread * j->plan->scratch_bytes);
     w.temporaries = w.scratch + j->scratch_floats;
     w.workspace = (float *)(j->plan->arena + j->step->workspace_offset);
-    w.ahead.count = w.ahead.current = 0;
+    w.ahead.count = 0;
     s->run(j, &w, task);
 }
 

@@ -176,3 +176,18 @@ void glia_look_at(const side *s, worker *w, band at, range channels) {
                         (patch){first_pixel(s, &o, at.first_image, o.low[0]),
                                 (rows - 1) * s->of.size[1] + o.high[1] - o.low[1], channels.first, channels.count});
 }
+
+void glia_multiply_positions(worker *w, product p, const int64_t strides[3]) {
+    enum { CACHED_FLOATS = 8000 }; /* for each position; beyond that, they come from the last cache */
+    bool spills = strides[0] + strides[1] + strides[2] > CACHED_FLOATS;
+    int later = w->ahead.count;
+    p.ahead = &w->ahead;
+    for (int i = 0; i < TILE_POSITIONS; i++, p.a += strides[0], p.b += strides[1], p.c += strides[2]) {
+        w->ahead.count = later = (int)min64(later, w->ahead.count);
+        const float *starts[] = {p.a, p.b, p.c};
+        for (int j = 0; spills && i + 1 < TILE_POSITIONS && j < 3; j++)
+            if (strides[j] > CACHED_FLOATS / 8 && (j < 2 || p.accumulate))
+                add_stretch(&w->ahead, (sheet){(float *)starts[j] + strides[j], strides[j]}, 1, strides[j]);
+        w->simd->multiply(&p);
+    }
+}

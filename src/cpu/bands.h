@@ -64,6 +64,9 @@ static inline double winograd_operations(const geometry *g, const bands *b) {
            (double)(g->groups * g->source.channels * g->target.channels);
 }
 
+/* Runs a product for each of a tile's positions, whose a, b and c are `strides` apart. */
+void glia_multiply_positions(worker *w, product p, const int64_t strides[3]);
+
 /* Where each cell of a full band starts in a side's scratch. A smaller band's cells are the first ones. */
 int32_t *glia_cell_table(const job *j, const bands *b, const side *s);
 

@@ -5,7 +5,7 @@
 enum {
     DEPTH = 576,         /* taps times channels in a block of weights, so that a panel stays in the second cache */
     WIDTH = 512,         /* target channels in a task */
-    BAND_FLOATS = 40000, /* source and target in scratch, where the weights are small */
+    BAND_FLOATS = 28000, /* source and target in scratch, where the weights are small */
     SMALL_WEIGHTS = 80000,
     BAND_CELLS = 200,     /* where they are not: enough to pay for reading them again */
     BLOCK_FLOATS = 50000, /* of weights that are packed as needed */

@@ -119,9 +119,9 @@ void glia_pack_weights(const geometry *g, const simd *set, weight_block b, int64
 void glia_look_at_weights(const geometry *g, worker *w, weight_block b) {
     for (int64_t tap = 0; tap < tap_count(g); tap++)
         if (g->target_stride == 1)
-            add_stream(&w->ahead, (sheet){first_weight(g, b, tap), g->source_stride}, b.sources, b.targets);
+            add_stretch(&w->ahead, (sheet){first_weight(g, b, tap), g->source_stride}, b.sources, b.targets);
         else
-            add_stream(&w->ahead, (sheet){first_weight(g, b, tap), g->target_stride}, b.targets, b.sources);
+            add_stretch(&w->ahead, (sheet){first_weight(g, b, tap), g->target_stride}, b.targets, b.sources);
 }
 
 /* Costs are in cycles of a processor that multiplies and adds two vectors in each. */

@@ -1,6 +1,8 @@
 /* A program on its own. */
 #include "cpu/job.h"
 
+enum { PIECE = 4096 }; /* floats of each tensor that are fetched ahead */
+
 typedef struct {
     job base;
     int64_t rows, columns, column_parts;
@@ -15,7 +17,14 @@ static void run_part(const job *base, worker *w, int64_t task) {
     p.columns = min64(j->columns, WIDEST_LANES * piece_start(vectors, j->column_parts, task % j->column_parts + 1)) -
                 p.first_column;
     start_part(base, w, part, p.first_column, p.columns);
-    glia_run_program(base->epilogue, w, p, (sheet){0});
+    for (int64_t end = p.first_row + p.rows, most = max64(1, PIECE / p.columns); p.first_row < end; p.first_row += p.rows) {
+        p.rows = min64(most, end - p.first_row);
+        patch next = {p.first_row + p.rows, min64(most, end - p.first_row - p.rows), p.first_column, p.columns};
+        w->ahead.count = 0;
+        if (next.rows)
+            glia_look_ahead(base->epilogue, w, next);
+        glia_run_program(base->epilogue, w, p, (sheet){0});
+    }
 }
 
 job *glia_pointwise_job(const job *base) {

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-enum { CHUNK = 1024, MAX_SLOTS = 2 * MAX_INSTRUCTIONS, BUFFER_SLOT = 0 };
+enum { CHUNK = 1024, FLOATS_PER_BURST = 200 };
+enum { MAX_SLOTS = 2 * MAX_INSTRUCTIONS, BUFFER_SLOT = 0 };
 
 /* Where a value is: the caller's buffer, a tensor, or a temporary. */
 typedef struct {
@@ -161,6 +162,7 @@ static void run_chunk(const cpu_program *p, worker *w, patch chunk, sheet buffer
                           : (sheet){w->temporaries + s->temporary * CHUNK, chunk.columns};
     }
     for (const operation *o = p->operations; o < p->operations + p->operation_count; o++) {
+        fetch(&w->ahead, (chunk.rows * chunk.columns + FLOATS_PER_BURST / 2) / FLOATS_PER_BURST);
         if (o->kind == MAP) {
             o->map(&at[o->out], &at[o->in[0]], &at[o->in[1]], &at[o->in[2]], chunk.rows, chunk.columns, o->attributes);
         } else if (o->kind == SPREAD) {
@@ -195,7 +197,7 @@ void glia_run_program(const cpu_program *p, worker *w, patch part, sheet buffer)
 void glia_look_ahead(const cpu_program *p, worker *w, patch part) {
     for (const slot *s = p->slots; s < p->slots + p->slot_count; s++)
         if (s->tensor && s->strides.rows && s->strides.columns)
-            add_stream(&w->ahead, (sheet){address(p, s, part.first_row, part.first_column), s->strides.rows}, part.rows,
+            add_stretch(&w->ahead, (sheet){address(p, s, part.first_row, part.first_column), s->strides.rows}, part.rows,
                        part.columns);
 }
 

@@ -3,15 +3,10 @@
 #ifndef GLIA_CPU_SIMD_H
 #define GLIA_CPU_SIMD_H
 
+#include "cpu/lookahead.h"
 #include "ops/elementwise.h"
 
 enum { WIDEST_LANES = 16 };
-
-/* Rows of floats. A stride of 0 repeats one row. */
-typedef struct {
-    float *data;
-    int64_t stride;
-} sheet;
 
 /* These touch only the rows and columns that they are given. */
 typedef void map_function(const sheet *out, const sheet *a, const sheet *b, const sheet *c, int64_t rows,
@@ -20,28 +15,6 @@ typedef void sheet_function(sheet out, sheet in, int64_t rows, int64_t columns);
 
 /* For each column of some rows: how many, a pivot near each input's mean, and the sums of their differences from it. */
 enum { MOMENT_COUNT, MOMENT_PIVOT_A, MOMENT_PIVOT_B, MOMENT_A, MOMENT_B, MOMENT_AB, MOMENT_ROWS };
-
-/* Memory to fetch into the cache, a little with each multiplication, while the arithmetic units are busy anyway. */
-typedef struct {
-    const char *next;
-    int64_t left, row_bytes, gap, rows; /* bytes left in this row; the rows that follow it, each after a gap */
-} stream;
-
-enum { MOST_STREAMS = 12 };
-
-typedef struct {
-    stream streams[MOST_STREAMS];
-    int current, count;
-} lookahead;
-
-static inline void add_stream(lookahead *ahead, sheet from, int64_t rows, int64_t columns) {
-    if (ahead->count == MOST_STREAMS || rows < 1)
-        return;
-    bool whole = from.stride == columns;
-    int64_t bytes = (whole ? rows : 1) * columns * (int64_t)sizeof(float);
-    ahead->streams[ahead->count++] = (stream){(const char *)from.data, bytes, bytes,
-                                              (from.stride - columns) * (int64_t)sizeof(float), whole ? 0 : rows - 1};
-}
 
 /* The primitives from here on work on scratch memory, in whole vectors: they read and write up to the next multiple of
  * the lanes past the columns that they are given. */
@@ -73,6 +46,7 @@ typedef struct {
     sheet b;
     const int32_t *a_rows, *c_rows, *a_taps, *taps;
     int pixels, channels, tap_count;
+    lookahead *ahead;
 } slide;
 
 /* Winograd's transforms go between `count` squares of pixels and as many tiles of 6 x 6 positions. */

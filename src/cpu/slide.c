@@ -21,7 +21,7 @@ static void slide_band(const slide_job *j, worker *w, band at, range channels) {
                .a_rows = j->source_cells,
                .c_rows = j->target_cells,
                .pixels = (int)at.cells,
-               .channels = (int)channels.count};
+               .channels = (int)channels.count, .ahead = &w->ahead};
     glia_stage(&b->source, w, at, channels, j->kind == SLIDE_MAX ? -INFINITY : 0, s.a);
     if (j->kind == SLIDE_SELECT)
         glia_stage(&j->which, w, at, channels, 0, s.which);
@@ -46,9 +46,14 @@ static void slide_part(const job *base, worker *w, int64_t task) {
                       (sheet){(float *)j->g.weights->place.data + channels.first, j->g.tap_stride}, tap_count(&j->g),
                       channels.count);
     start_part(base, w, part, channels.first, channels.count);
-    for (int64_t i = piece_start(j->bands.count, base->parts, part);
-         i < piece_start(j->bands.count, base->parts, part + 1); i++)
+    int64_t end = piece_start(j->bands.count, base->parts, part + 1);
+    for (int64_t i = piece_start(j->bands.count, base->parts, part); i < end; i++) {
+        w->ahead.count = 0;
+        if (i + 1 < end)
+            glia_look_at(&j->bands.source, w, glia_band(&j->bands, i + 1), channels);
+        glia_look_at(&j->bands.target, w, glia_band(&j->bands, i), channels);
         slide_band(j, w, glia_band(&j->bands, i), channels);
+    }
 }
 
 static bool is_read(const plan *p, const glia_tensor *t) {

@@ -28,22 +28,17 @@ const float *glia_packed_weights(const sweep *s, worker *w, weight_block b) {
 
 void glia_look_past(const sweep *s, worker *w, weight_block b, range targets, band at, const band *next) {
     int64_t slab = (b.first_target - targets.first) / s->slab, chunk = b.first_source / s->chunk + 1;
-    w->ahead.count = w->ahead.current = 0;
-    if (chunk == chunk_count(s)) {
-        glia_look_at(&s->bands.target, w, at, target_channels(s, b));
-        chunk = 0;
-        if (++slab * s->slab >= targets.count) {
-            if (!next)
-                return;
-            slab = 0;
-            at = *next;
-        }
+    bool emits = chunk == chunk_count(s), last = emits && (slab + 1) * s->slab >= targets.count;
+    w->ahead.count = 0;
+    if (!last || next) {
+        weight_block after = glia_block_at(s, b.group, targets, last ? 0 : slab + emits, emits ? 0 : chunk);
+        if (after.first_target == targets.first)
+            glia_look_at(&s->bands.source, w, last ? *next : at, source_channels(s, after));
+        if (!s->packs_once)
+            glia_look_at_weights(&s->g, w, after);
     }
-    b = glia_block_at(s, b.group, targets, slab, chunk);
-    if (!slab)
-        glia_look_at(&s->bands.source, w, at, source_channels(s, b));
-    if (!s->packs_once)
-        glia_look_at_weights(&s->g, w, b);
+    if (emits)
+        glia_look_at(&s->bands.target, w, at, target_channels(s, b));
 }
 
 static void pack_all(const job *base, worker *w, int64_t task) {

@@ -6,8 +6,8 @@
 #include <string.h>
 
 enum {
-    BLOCK_FLOATS = 80000, /* of direct sums, which stay in the second cache */
-    BAND_FLOATS = 32000,
+    BLOCK_FLOATS = 66000, /* of direct sums, which stay in the second cache */
+    BAND_FLOATS = 24000,
     FEWEST_CELLS = 96, /* that pay for loading and storing the sums */
     WINOGRAD_CHANNELS = 128,
     TILE_FLOATS = 2000,
@@ -92,7 +92,7 @@ static void add_by_channel(const gradient_job *j, worker *w, weight_block b, ban
                                          j->phase->taps,
                                          (int)at.cells,
                                          (int)b.targets,
-                                         j->phase->count});
+                                         j->phase->count, &w->ahead});
 }
 
 /* For each position, a product whose rows are source channels and whose steps are tiles. */
@@ -136,12 +136,7 @@ static void add_by_winograd(const gradient_job *j, worker *w, weight_block b, ba
                  (int)at.cells,
                  !first,
                  &w->ahead};
-    for (int i = 0; i < TILE_POSITIONS; i++) {
-        w->simd->multiply(&p);
-        p.a += j->input_position;
-        p.b += j->gradient_position;
-        p.c += j->sum_position;
-    }
+    glia_multiply_positions(w, p, (int64_t[]){j->input_position, j->gradient_position, j->sum_position});
 }
 
 static int64_t weight_rows(const gradient_job *j) {
@@ -169,7 +164,7 @@ static void sum_block(const job *base, worker *w, int64_t task) {
     int64_t first = piece_start(j->bands.count, j->splits, split),
             end = piece_start(j->bands.count, j->splits, split + 1);
     for (int64_t i = first; i < end; i++) {
-        w->ahead.count = w->ahead.current = 0;
+        w->ahead.count = 0;
         if (i + 1 < end) {
             glia_look_at(&j->bands.source, w, glia_band(&j->bands, i + 1), sources_of(j, b));
             glia_look_at(&j->bands.target, w, glia_band(&j->bands, i + 1), targets_of(j, b));

@@ -3,8 +3,8 @@
 #include "cpu/sweep.h"
 
 enum {
-    TILE_FLOATS = 2000,    /* tiles times channels in a band, so that its 36 positions stay in the second cache */
-    FEWEST_TILES = 28,     /* that pay for reading transformed weights from the last cache */
+    TILE_FLOATS = 1400,    /* tiles times channels in a band, so that its 36 positions stay in the second cache */
+    FEWEST_TILES = 32,     /* that pay for reading transformed weights from the last cache */
     MOST_ONCE = 256 * 256, /* pairs of channels whose transformed weights fit the last cache */
     MOST_TILES = 64,       /* in a band that transforms weights as it needs them, */
     SLAB = 64,             /* for this many target channels */
@@ -71,12 +71,7 @@ static void compute(const sweep *s, worker *w, int64_t group, range targets, ban
                          chunk > 0,
                          &w->ahead};
             glia_look_past(s, w, b, targets, at, next);
-            for (int i = 0; i < TILE_POSITIONS; i++) {
-                w->simd->multiply(&p);
-                p.a += j->input_position;
-                p.b += s->block_floats / TILE_POSITIONS;
-                p.c += j->output_position;
-            }
+            glia_multiply_positions(w, p, (int64_t[]){j->input_position, s->block_floats / TILE_POSITIONS, j->output_position});
         }
         j->form->to_outputs(&(tiling){pixels, outputs, j->target_cells, row_stride(target), target->pixel_stride,
                                       j->output_position, j->output_stride, (int)at.cells, (int)b.targets});

@@ -18,6 +18,7 @@ typedef struct {
     int length;  /* while it is deferred, the instructions that compute it; otherwise 0 */
     int streams; /* while it is deferred, the tensors of its own size that those read */
     bool costly;
+    bool broadcast; /* some node repeats it, and so needs it in memory */
     bool stored;   /* it must reach memory */
     int free_from; /* for a buffer's owner: the first step whose epilogue may overwrite it */
 } notes;
@@ -182,7 +183,7 @@ static void fuse_pointwise(pass *f, const node *n, const glia_tensor *domain) {
 
     if (last && covers(last, domain) && last->count + deferred.length <= LONGEST_EPILOGUE && sees_inputs(f, n, at)) {
         compute_in(f, at, n);
-    } else if (n->op->kind == OP_POINTWISE && cheaper_again && deferred.length <= LONGEST_DEFERRED) {
+    } else if (n->op->kind == OP_POINTWISE && cheaper_again && !own->broadcast && deferred.length <= LONGEST_DEFERRED) {
         own->length = deferred.length;
         own->streams = deferred.streams;
         own->costly = deferred.costly;
@@ -251,8 +252,10 @@ bool glia_fuse(plan *p) {
     for (size_t i = 0; i < p->node_count; i++) {
         const node *n = p->nodes[i];
         first_assignment += n->op->kind != OP_ASSIGN;
-        for (int j = 0; j < n->input_count; j++)
+        for (int j = 0; j < n->input_count; j++) {
             f.of[n->in[j]->id].uses += reads_values(n, j);
+            f.of[n->in[j]->id].broadcast |= n->op->kind == OP_POINTWISE && count_of(n->in[j]) < count_of(n->out[0]);
+        }
     }
 
     for (size_t i = 0; i < first_assignment && !graph->error.status; i++) {

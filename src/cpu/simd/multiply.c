@@ -1,32 +1,12 @@
 /* The one microkernel, behind dense layers and every pass of every convolution. */
 #include "cpu/simd/vector.h"
 
-enum { MOST_ROWS = 8, LINE = 64, CYCLES_PER_LINE = 8 };
-
-/* Requests the next `lines` of the streams. */
-INLINE void fetch(lookahead *ahead, int lines) {
-    while (lines > 0 && ahead->current < ahead->count) {
-        stream *s = &ahead->streams[ahead->current];
-        const char *next = s->next;
-        int64_t left = s->left;
-        for (; lines > 0 && left > 0; lines--, left -= LINE, next += LINE)
-            __builtin_prefetch(next, 0, 2);
-        if (left > 0) {
-            s->next = next;
-            s->left = left;
-        } else if (s->rows--) {
-            s->next = next + left + s->gap;
-            s->left = s->row_bytes;
-        } else {
-            ahead->current++;
-        }
-    }
-}
+enum { MOST_ROWS = 8, MULTIPLIES_PER_BURST = 48 };
 
 /* `rows` and `vectors` are constants, so the sums stay in registers. They start from 0 even when accumulating, which
  * keeps long sums accurate. */
 INLINE void tile(const product *p, int first_row, const float *b, float *c, const int rows, const int vectors) {
-    enum { BURST = 16 }; /* steps between requests to memory */
+    enum { STEPS = 16 }; /* between requests to memory */
     vec sums[MOST_ROWS][TILE_VECTORS];
     const float *a[MOST_ROWS];
     UNROLLED(int i = 0; i < rows; i++) {
@@ -34,15 +14,21 @@ INLINE void tile(const product *p, int first_row, const float *b, float *c, cons
         UNROLLED(int j = 0; j < vectors; j++) sums[i][j] = (vec){0};
     }
     const int64_t a_step = p->a_step, b_step = p->b_step;
+    const int depth = p->depth, blocks = p->blocks;
+    lookahead *ahead = p->ahead && p->ahead->count ? p->ahead : NULL;
+    if (ahead && depth < 2 * STEPS && blocks * depth < 8 * STEPS) {
+        fetch(ahead, divide_up(blocks * depth * rows * vectors, MULTIPLIES_PER_BURST));
+        ahead = NULL;
+    }
     int block = 0;
     do {
         int64_t k = p->a_blocks[block];
-        int left = p->depth;
+        int left = depth;
         do {
             int steps = left;
-            if (p->ahead && p->ahead->current < p->ahead->count) {
-                steps = left < 2 * BURST ? left : BURST;
-                fetch(p->ahead, (steps * rows * vectors + 2 * CYCLES_PER_LINE - 1) / (2 * CYCLES_PER_LINE));
+            if (__builtin_expect(ahead && ahead->count, 0)) {
+                steps = left < 2 * STEPS ? left : STEPS;
+                fetch(ahead, (steps * rows * vectors + MULTIPLIES_PER_BURST - 1) / MULTIPLIES_PER_BURST);
             }
             const float *end = b + steps * b_step;
             left -= steps;
@@ -57,7 +43,7 @@ INLINE void tile(const product *p, int first_row, const float *b, float *c, cons
                 b += b_step;
             } while (b != end);
         } while (left);
-    } while (++block < p->blocks);
+    } while (++block < blocks);
     const int32_t *c_rows = p->c_rows + first_row;
     if (p->accumulate)
         UNROLLED(int i = 0; i < rows; i++)

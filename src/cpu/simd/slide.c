@@ -9,6 +9,7 @@ INLINE void slide_pixels(const slide *s, const slide_kind kind, int first, const
     UNROLLED(int i = 0; i < count; i++) a[i] = s->a + s->a_rows[first + i];
     for (int channel = 0; channel < s->channels; channel += LANES) {
         vec result[MOST], which[MOST];
+        fetch(s->ahead, 1 + count * s->tap_count / 32);
         UNROLLED(int i = 0; i < count; i++) {
             result[i] = splat(kind == SLIDE_MAX ? -INFINITY : 0);
             which[i] = (vec){0};
@@ -68,6 +69,7 @@ INLINE void learn_taps(const slide *s, int first_pixel, int end, int first_tap, 
     enum { MOST = 9 };
     for (int channel = 0; channel < s->channels; channel += LANES) {
         vec sums[MOST];
+        fetch(s->ahead, (end - first_pixel) * count / 32);
         const float *a[MOST], *c = s->c + channel;
         UNROLLED(int n = 0; n < count; n++) {
             sums[n] = (vec){0};
