@@ -195,6 +195,7 @@ static bool peak(void *state, double *operations, double *bytes, glia_error *err
 
 const backend glia_cpu_backend = {
     .name = "cpu",
+    .filter_order = "2310",
     .shares_memory = true,
     .fuses_reductions = true,
     .allocate = allocate,

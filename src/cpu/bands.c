@@ -44,7 +44,7 @@ void glia_cut_bands(bands *b, int64_t most) {
 }
 
 int64_t glia_cut_channelwise(bands *b, int64_t channels) {
-    enum { BAND_FLOATS = 48000, FEWEST_ROWS = 8 };
+    enum { BAND_FLOATS = 20000, FEWEST_ROWS = 4 };
     int64_t pixels = b->source.step[0] * b->source.step[1] + b->target.step[0] * b->target.step[1];
     int64_t fewest = min64(FEWEST_ROWS / b->source.step[0], b->cells[0]) * b->cells[1];
     int64_t width = even_length(channels, max64(256, BAND_FLOATS / (pixels * max64(1, fewest))), WIDEST_LANES);

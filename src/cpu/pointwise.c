@@ -17,7 +17,8 @@ static void run_part(const job *base, worker *w, int64_t task) {
     p.columns = min64(j->columns, WIDEST_LANES * piece_start(vectors, j->column_parts, task % j->column_parts + 1)) -
                 p.first_column;
     start_part(base, w, part, p.first_column, p.columns);
-    for (int64_t end = p.first_row + p.rows, most = max64(1, PIECE / p.columns); p.first_row < end; p.first_row += p.rows) {
+    for (int64_t end = p.first_row + p.rows, most = max64(1, PIECE / p.columns); p.first_row < end;
+         p.first_row += p.rows) {
         p.rows = min64(most, end - p.first_row);
         patch next = {p.first_row + p.rows, min64(most, end - p.first_row - p.rows), p.first_column, p.columns};
         w->ahead.count = 0;

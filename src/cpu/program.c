@@ -197,8 +197,8 @@ void glia_run_program(const cpu_program *p, worker *w, patch part, sheet buffer)
 void glia_look_ahead(const cpu_program *p, worker *w, patch part) {
     for (const slot *s = p->slots; s < p->slots + p->slot_count; s++)
         if (s->tensor && s->strides.rows && s->strides.columns)
-            add_stretch(&w->ahead, (sheet){address(p, s, part.first_row, part.first_column), s->strides.rows}, part.rows,
-                       part.columns);
+            add_stretch(&w->ahead, (sheet){address(p, s, part.first_row, part.first_column), s->strides.rows},
+                        part.rows, part.columns);
 }
 
 const glia_tensor *glia_plain_source(const cpu_program *p, int64_t *row_stride) {

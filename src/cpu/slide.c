@@ -21,7 +21,8 @@ static void slide_band(const slide_job *j, worker *w, band at, range channels) {
                .a_rows = j->source_cells,
                .c_rows = j->target_cells,
                .pixels = (int)at.cells,
-               .channels = (int)channels.count, .ahead = &w->ahead};
+               .channels = (int)channels.count,
+               .ahead = &w->ahead};
     glia_stage(&b->source, w, at, channels, j->kind == SLIDE_MAX ? -INFINITY : 0, s.a);
     if (j->kind == SLIDE_SELECT)
         glia_stage(&j->which, w, at, channels, 0, s.which);

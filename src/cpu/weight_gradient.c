@@ -92,7 +92,8 @@ static void add_by_channel(const gradient_job *j, worker *w, weight_block b, ban
                                          j->phase->taps,
                                          (int)at.cells,
                                          (int)b.targets,
-                                         j->phase->count, &w->ahead});
+                                         j->phase->count,
+                                         &w->ahead});
 }
 
 /* For each position, a product whose rows are source channels and whose steps are tiles. */

@@ -71,7 +71,8 @@ static void compute(const sweep *s, worker *w, int64_t group, range targets, ban
                          chunk > 0,
                          &w->ahead};
             glia_look_past(s, w, b, targets, at, next);
-            glia_multiply_positions(w, p, (int64_t[]){j->input_position, s->block_floats / TILE_POSITIONS, j->output_position});
+            glia_multiply_positions(
+                w, p, (int64_t[]){j->input_position, s->block_floats / TILE_POSITIONS, j->output_position});
         }
         j->form->to_outputs(&(tiling){pixels, outputs, j->target_cells, row_stride(target), target->pixel_stride,
                                       j->output_position, j->output_stride, (int)at.cells, (int)b.targets});

@@ -21,8 +21,9 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    bool shares_memory;    /* with the host */
-    bool fuses_reductions; /* whether its programs can end in sums and moments */
+    const char *filter_order; /* in which convolutions will want their weights, so that loading lays them out once */
+    bool shares_memory;       /* with the host */
+    bool fuses_reductions;    /* whether its programs can end in sums and moments */
 
     /* Aligned to 64 bytes. Releasing NULL is harmless. */
     void *(*allocate)(size_t bytes, glia_error *error);

@@ -19,8 +19,8 @@ typedef struct {
     int streams; /* while it is deferred, the tensors of its own size that those read */
     bool costly;
     bool broadcast; /* some node repeats it, and so needs it in memory */
-    bool stored;   /* it must reach memory */
-    int free_from; /* for a buffer's owner: the first step whose epilogue may overwrite it */
+    bool stored;    /* it must reach memory */
+    int free_from;  /* for a buffer's owner: the first step whose epilogue may overwrite it */
 } notes;
 
 typedef struct {

@@ -99,7 +99,9 @@ static store_entry *find_or_make(glia_store *store, glia_entry about, glia_error
         return NULL;
     }
     store_entry **bucket = &store->buckets[bucket_of(about.name)];
-    *entry = (store_entry){.about = about, .next = *bucket};
+    const char *filter = about.shape.rank == 4 ? store->device->filter_order : NULL;
+    *entry = (store_entry){
+        .about = about, .order = filter ? glia_order(filter) : glia_row_major(about.shape.rank), .next = *bucket};
     return *bucket = store->entries[store->count++] = entry;
 }
 
@@ -123,7 +125,7 @@ static size_t bytes_of(const store_entry *entry) {
 
 static view view_in(const store_entry *entry, const void *data, axis_order order) {
     view v = {.data = (void *)data, .type = entry->about.type, .shape = entry->about.shape};
-    glia_dense_strides(v.shape, order.known ? order : glia_row_major(v.shape.rank), v.strides);
+    glia_dense_strides(v.shape, order, v.strides);
     return v;
 }
 
@@ -140,13 +142,14 @@ static void initialise(const glia_store *store, const store_entry *entry, void *
                                                                                       : 1);
 }
 
-/* Moves row-major values into an entry's memory, or out of it. */
-static bool transfer(glia_store *store, store_entry *entry, void *values, bool inward, glia_error *error) {
+/* Moves values that lie in `order` into an entry's memory, or out of it. */
+static bool transfer(glia_store *store, store_entry *entry, void *values, axis_order order, bool inward,
+                     glia_error *error) {
     const backend *device = store->device;
     size_t bytes = bytes_of(entry);
     void *memory = entry->data ? entry->data : device->allocate(bytes, error);
     void *staged = !memory || device->shares_memory ? memory : glia_allocate(bytes, 1, error);
-    view own = view_in(entry, staged, entry->order), plain = view_in(entry, values, (axis_order){0});
+    view own = view_in(entry, staged, entry->order), plain = view_in(entry, values, order);
     bool ok = staged && (inward || staged == memory || device->download(staged, memory, bytes, error));
     if (ok && bytes)
         glia_copy_view(inward ? &own : &plain, inward ? &plain : &own);
@@ -169,7 +172,7 @@ bool glia_store_read(glia_store *store, const char *name, void *values, size_t b
     pthread_mutex_lock(&store->lock);
     if (!entry->data)
         initialise(store, entry, values);
-    bool ok = !entry->data || transfer(store, entry, values, false, error);
+    bool ok = !entry->data || transfer(store, entry, values, glia_row_major(entry->about.shape.rank), false, error);
     pthread_mutex_unlock(&store->lock);
     return ok;
 }
@@ -178,7 +181,7 @@ bool glia_store_write(glia_store *store, const char *name, glia_array values, gl
     store_entry *entry = find_or_make(store, (glia_entry){name, values.type, values.shape, GLIA_BUFFER}, error);
     if (entry && !values.data && bytes_of(entry))
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "no values were given for \"%s\"", name);
-    return entry && transfer(store, entry, (void *)values.data, true, error);
+    return entry && transfer(store, entry, (void *)values.data, glia_row_major(values.shape.rank), true, error);
 }
 
 static bool rearrange(glia_store *store, store_entry *entry, axis_order order, glia_error *error) {
@@ -189,7 +192,7 @@ static bool rearrange(glia_store *store, store_entry *entry, axis_order order, g
         void *values = device->shares_memory ? entry->data : glia_allocate(bytes_of(entry), 1, error);
         moved.data = NULL;
         bool ok = values && (values == entry->data || device->download(values, entry->data, bytes_of(entry), error)) &&
-                  transfer(store, &moved, values, true, error);
+                  transfer(store, &moved, values, entry->order, true, error);
         if (values != entry->data)
             free(values);
         if (!ok)
@@ -198,12 +201,13 @@ static bool rearrange(glia_store *store, store_entry *entry, axis_order order, g
     }
     entry->order = moved.order;
     entry->data = moved.data;
+    entry->settled = true;
     return true;
 }
 
 bool glia_store_arrange(glia_store *store, store_entry *entry, axis_order *order, glia_error *error) {
     pthread_mutex_lock(&store->lock);
-    bool ok = entry->order.known || rearrange(store, entry, *order, error);
+    bool ok = entry->settled || rearrange(store, entry, *order, error);
     *order = ok ? entry->order : *order;
     pthread_mutex_unlock(&store->lock);
     return ok;
@@ -214,7 +218,7 @@ void *glia_store_memory(glia_store *store, store_entry *entry, glia_error *error
     void *values = entry->data ? NULL : glia_allocate(bytes_of(entry), 1, error);
     if (values) {
         initialise(store, entry, values);
-        transfer(store, entry, values, true, error);
+        transfer(store, entry, values, glia_row_major(entry->about.shape.rank), true, error);
         free(values);
     }
     void *memory = entry->data;

@@ -10,9 +10,10 @@ struct store_entry {
     glia_entry about;
     glia_init init;
     uint64_t newest_graph; /* the highest serial among the graphs that have named it */
-    axis_order order;      /* row-major until the first plan that uses it settles it for good */
-    void *data;            /* on the device; NULL until first used */
-    store_entry *next;     /* in its hash bucket */
+    axis_order order;
+    bool settled;      /* the first plan that uses it has fixed its order for good */
+    void *data;        /* on the device; NULL until first used */
+    store_entry *next; /* in its hash bucket */
 };
 
 glia_store *glia_store_open(const backend *device, uint64_t seed, glia_error *error);

@@ -47,7 +47,7 @@ INLINE void tile(const product *p, int first_row, const float *b, float *c, cons
     const int32_t *c_rows = p->c_rows + first_row;
     if (p->accumulate)
         UNROLLED(int i = 0; i < rows; i++)
-        UNROLLED(int j = 0; j < vectors; j++) sums[i][j] += load(c + c_rows[i] + j * LANES);
+    UNROLLED(int j = 0; j < vectors; j++) sums[i][j] += load(c + c_rows[i] + j * LANES);
     UNROLLED(int i = 0; i < rows; i++) {
         float *to = c + c_rows[i];
         UNROLLED(int j = 0; j < vectors; j++) store(to + j * LANES, sums[i][j]);
