@@ -57,8 +57,8 @@ measure() {
   cpu_seconds=$(jq -n "($user + $system) * 1000 | round / 1000")
 }
 
-# store TABLE: each JSON line on standard input replaces the one with its "row" in bench/results/TABLE.jsonl.
-# With GLIA_STORE=0 nothing is kept.
+# store TABLE: each JSON line on standard input replaces the one with its "row" in bench/results/TABLE.jsonl, and in
+# the docs. With GLIA_STORE=0 nothing is kept.
 store() {
   local file=$root/bench/results/$1.jsonl processor line
   processor=$(lscpu | awk -F ': +' '{ sub(/^ +/, ""); fact[$1] = $2 }
@@ -69,6 +69,7 @@ store() {
     jq -cs --argjson new "$line" --arg machine "$processor, $(nproc) cores" \
       'map(select(.row != $new.row)) + [$new + {$machine}] | sort_by(.row)[]' "$file" >"$scratch/stored"
     cat "$scratch/stored" >"$file"
+    "$root/bench/report" </dev/null
   done
 }
 

@@ -37,7 +37,7 @@ def headline: [
   (races("train"; false) | select(length > 0) | "| Training step, against PyTorch at its best | \(summary) |"),
   (races("infer"; false) | select(length > 0) | "| Inference, against the faster of ONNX Runtime and OpenVINO | \(summary) |"),
   (stored("quality"; "fashion-mnist/default")
-    | "| Fashion-MNIST, with no options | accuracy \(.value | figure) in \(.seconds | whole) s |"),
+    | "| Fashion-MNIST, with no options | accuracy \(.value | figure), in \(.cpu_seconds | whole) s of processor time |"),
   (stored("fine-tune"; "flowers")
     | "| Fine-tuning `resnet18` on flower photos | accuracy \(.accuracy | figure) in \(.seconds | whole) s; PyTorch \(.peer_accuracy | figure) in \(.peer_seconds | whole) s |"),
   (stored("footprint"; "picture") | "| `glia predict` on a small picture, from start to exit | \(.ms | whole) ms |"),

@@ -89,6 +89,7 @@ def race(peer: Peer, entry: Entry, train: bool, options: argparse.Namespace) -> 
     batch = entry.batch if train else 1
     bench = ["--train"] * train + ["--batch", batch, "--threads", options.threads, f"--set=seconds={options.seconds}"]
     rounds = [(glia("bench", entry, *bench), peer.time(best, options.seconds)) for _ in range(options.rounds)]
+    profile = {} if options.quick else glia("bench", entry, *bench[:-1], "--set=seconds=0.01", "--profile")
     ms, peer_ms = statistics.median(own["ms"] for own, _ in rounds), statistics.median(ms for _, ms in rounds)
     return {
         "network": entry.network,
@@ -97,7 +98,7 @@ def race(peer: Peer, entry: Entry, train: bool, options: argparse.Namespace) -> 
         "threads": options.threads,
         "kernels": rounds[0][0]["kernels"],
         "ms": round(ms, 4),
-        "floor_ms": rounds[0][0].get("floor_ms"),
+        "floor_ms": profile.get("floor_ms"),
         "peer_ms": round(peer_ms, 4),
         "ratio": round(peer_ms / ms, 3),
         "peer": best,
