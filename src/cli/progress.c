@@ -67,7 +67,8 @@ void cli_progress_clear(void) {
     display.drawn = false;
 }
 
-/* Writes such figures as "42%  1,250 images/s  loss 0.3120  12 s left", leaving out what would pass `room` columns. */
+/* Writes such figures as "42%  1,250 images/s  loss 0.3120  12 s left", in `room` columns. The speed gives way first.
+ */
 static void describe(const glia_event *event, char *text, size_t room) {
     const char *unit = event->unit ? event->unit : "";
     char parts[4][96] = {0};
@@ -81,11 +82,11 @@ static void describe(const glia_event *event, char *text, size_t room) {
         snprintf(parts[2], sizeof *parts, "  loss %s", cli_number(event->loss).text);
     if (isfinite(event->seconds_left))
         snprintf(parts[3], sizeof *parts, "  %s left", cli_duration(event->seconds_left).text);
+    for (int i = 1; i < 4 && strlen(parts[0]) + strlen(parts[1]) + strlen(parts[2]) + strlen(parts[3]) > room; i++)
+        parts[i][0] = '\0';
     size_t length = 0;
-    text[0] = '\0';
-    for (int i = 0; i < 4; i++)
-        if (length + strlen(parts[i]) <= room)
-            length += snprintf(text + length, room + 1 - length, "%s", parts[i]);
+    for (int i = 0; i < 4 && length <= room; i++)
+        length += snprintf(text + length, room + 1 - length, "%s", parts[i]);
 }
 
 static void put_cells(cli_style style, const char *cell, int count) {
