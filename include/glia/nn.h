@@ -33,6 +33,11 @@ typedef struct {
 
 GLIA_API glia_tensor *glia_conv2d(glia_scope scope, const char *name, glia_tensor *x, glia_conv options);
 
+/* Enlarges x by the stride. `like` may be NULL, as in glia_convolve_transposed. As in PyTorch, the fan in counts the
+ * channels that go out. */
+GLIA_API glia_tensor *glia_conv_transposed2d(glia_scope scope, const char *name, glia_tensor *x, glia_tensor *like,
+                                             glia_conv options);
+
 typedef struct {
     int out;
     bool no_bias;
@@ -70,6 +75,12 @@ GLIA_API glia_tensor *glia_loss_mean(glia_loss loss);
 /* Softmax cross-entropy of `logits` [batch, classes] against int32 `labels` [batch]. A label outside the classes, such
  * as -1, is ignored. `weights` [batch] may be NULL; the count is the sum of the weights that are not ignored. */
 GLIA_API glia_loss glia_cross_entropy(glia_tensor *logits, glia_tensor *labels, glia_tensor *weights, float smoothing);
+
+/* Softmax cross-entropy of `logits` [batch, classes, height, width] against `labels` [batch, height, width], which are
+ * whole numbers of any type. A label outside the classes is ignored. Each pixel counts as its class's entry in
+ * `class_weights` [classes], or as 1 if that is NULL. The mean gains `dice` times the soft Dice loss of the whole batch
+ * (Milletari et al., 2016), averaged over the classes that the batch has. */
+GLIA_API glia_loss glia_pixel_loss(glia_tensor *logits, glia_tensor *labels, glia_tensor *class_weights, float dice);
 
 /* In these two, `targets` has the first argument's shape, and `weights` broadcasts to it or is NULL. */
 GLIA_API glia_loss glia_binary_cross_entropy(glia_tensor *logits, glia_tensor *targets, glia_tensor *weights);

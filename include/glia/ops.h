@@ -78,6 +78,11 @@ typedef struct {
 /* `weight` is [out, channels / groups, height, width]. */
 GLIA_API glia_tensor *glia_convolve(glia_tensor *x, glia_tensor *weight, glia_convolve_options options);
 
+/* `weight` is [channels, out / groups, height, width]. With a stride, several sizes convolve to x's: the result has the
+ * height and width of `like`, or the least of them if that is NULL. */
+GLIA_API glia_tensor *glia_convolve_transposed(glia_tensor *x, glia_tensor *weight, glia_tensor *like,
+                                               glia_convolve_options options);
+
 typedef struct {
     int size;
     int stride; /* default: size */
@@ -87,12 +92,21 @@ typedef struct {
 
 GLIA_API glia_tensor *glia_max_pool(glia_tensor *x, glia_pool options);
 
+/* Puts each value of x, among zeros, where the pool that gave `pooled` found its largest. x has `pooled`'s shape, and
+ * the pool's windows must not overlap. */
+GLIA_API glia_tensor *glia_max_unpool(glia_tensor *x, glia_tensor *pooled);
+
 /* Padding counts as zeros; an overhang does not count. */
 GLIA_API glia_tensor *glia_average_pool(glia_tensor *x, glia_pool options);
 GLIA_API glia_tensor *glia_adaptive_average_pool(glia_tensor *x, int height, int width);
 
 /* To [batch, channels]. */
 GLIA_API glia_tensor *glia_global_average_pool(glia_tensor *x);
+
+typedef enum { GLIA_BILINEAR, GLIA_NEAREST } glia_filter;
+
+/* x at the height and width of `like`, as PyTorch's interpolate gives it by default: corners are not aligned. */
+GLIA_API glia_tensor *glia_resize(glia_tensor *x, glia_tensor *like, glia_filter filter);
 
 /* x / (k + alpha / size * sum of squares over `size` neighbouring channels) ^ beta. */
 GLIA_API glia_tensor *glia_local_response_norm(glia_tensor *x, int size, float alpha, float beta, float k);

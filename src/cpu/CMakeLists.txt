@@ -1,5 +1,5 @@
 glia_core_sources(backend.c bands.c copy.c direct.c geometry.c isa.c job.c peak.c pointwise.c program.c reduce.c reference.c
-                  slide.c sweep.c weight_gradient.c winograd.c)
+                  resize.c slide.c sweep.c weight_gradient.c winograd.c)
 glia_core_sources(recurrent.c sequence.c)
 
 # The vector kernels are compiled once for each instruction set; isa.c picks one when a context is made.

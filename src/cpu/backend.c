@@ -57,6 +57,8 @@ static const struct {
     {&glia_sum_pool_op, "I", "I", {glia_slide_job}},
     {&glia_max_unpool_op, "II", "I", {glia_slide_job}},
     {&glia_sum_unpool_op, "I", "I", {glia_slide_job}},
+    {&glia_resize_op, "I", "I", {glia_resize_job}},
+    {&glia_unresize_op, "I", "I", {glia_resize_job}},
     {&glia_matmul_op, "", "", {glia_direct_job, glia_weight_gradient_job}},
     {&glia_sum_op, "", "", {glia_reduce_job}},
     {&glia_max_op, "", "", {glia_reduce_job}},

@@ -78,7 +78,7 @@ bool glia_geometry(const job *j, geometry *g) {
         .target = learns ? images_of(n->in[1], j->loads[1], groups) : images_of(n->out[0], j->epilogue, groups),
         .batch = glia_dim(n->in[0], 0),
         .groups = groups,
-        .backward = !learns && n->op->shape_only >> (n->input_count - 1) & 1,
+        .backward = !learns && n->op != &glia_convolve_op && n->op->shape_only,
         .flat = true,
     };
     for (int i = 0; i < 2; i++) {

@@ -49,6 +49,15 @@ typedef struct {
     lookahead *ahead;
 } slide;
 
+/* Pixel i of c is the sum, for n from starts[i] to starts[i + 1], of weights[n] times the pixel at a + offsets[n]. */
+typedef struct {
+    const float *a;
+    sheet c;
+    const int32_t *starts, *offsets;
+    const float *weights;
+    int pixels, channels;
+} mixture;
+
 /* Winograd's transforms go between `count` squares of pixels and as many tiles of 6 x 6 positions. */
 enum { TILE_SIDE = 6, TILE_POSITIONS = TILE_SIDE * TILE_SIDE };
 
@@ -80,6 +89,7 @@ typedef struct {
     void (*moments)(sheet record, sheet a, sheet b, int64_t rows, int64_t columns);
     void (*multiply)(const product *p);
     void (*slide[SLIDE_KINDS])(const slide *s);
+    void (*mix)(const mixture *m);
     transform_function *from_inputs;
     winograd_form forms[2];
     const struct sequence_simd *sequence;

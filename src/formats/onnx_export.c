@@ -74,6 +74,9 @@ static GliaOnnx__AttributeProto *attribute_message(exporter *e, const onnx_attri
     message.f = given->real;
     message.has_i = given->kind == ONNX_INT;
     message.i = given->ints[0];
+    message.has_s = given->kind == ONNX_TEXT;
+    if (message.has_s)
+        message.s = (ProtobufCBinaryData){strlen(given->text), (uint8_t *)given->text};
     message.n_ints = given->count;
     message.ints = duplicate(e, given->ints, given->count, sizeof *given->ints);
     return KEEP(e, message);
@@ -198,10 +201,24 @@ static const char *export_parameter(exporter *e, glia_entry entry) {
     return add_initializer(e, entry.name, (glia_array){entry.type, entry.shape, values});
 }
 
+/* A pool's choices are asked for only if something reads them, as that slows a runtime's pooling. */
+static const char *name_of(exporter *e, const glia_tensor *t) {
+    for (size_t i = 0; !e->names[t->id] && t->node->op == &glia_max_pool_op && i < e->nodes.count; i++) {
+        GliaOnnx__NodeProto *pool = e->nodes.items[i];
+        if (strcmp(pool->name, e->names[t->node->out[0]->id]) != 0)
+            continue;
+        char *outputs[] = {pool->name, text(e, "%s_indices", pool->name)};
+        pool->output = KEEP(e, outputs);
+        pool->n_output = COUNT_OF(outputs);
+        e->names[t->id] = outputs[1];
+    }
+    return e->names[t->id];
+}
+
 static const char *export_op(exporter *e, const node *n) {
     bool known = n->op->onnx;
     for (int i = 0; i < n->input_count; i++)
-        known &= (e->writer.in[i] = e->names[n->in[i]->id]) != NULL;
+        known &= (e->writer.in[i] = name_of(e, n->in[i])) != NULL;
     e->writer.in[n->input_count] = NULL;
     e->layer = n->layer;
     const char *result = known ? n->op->onnx(n, &e->writer) : NULL;

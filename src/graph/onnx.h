@@ -12,13 +12,15 @@ enum { ONNX_OPSET = 17 };
 /* A list of them ends with one that has no name. */
 typedef struct {
     const char *name;
-    enum { ONNX_FLOAT = 1, ONNX_INT = 2, ONNX_INTS = 7 } kind; /* as the schema numbers them */
+    enum { ONNX_FLOAT = 1, ONNX_INT = 2, ONNX_TEXT = 3, ONNX_INTS = 7 } kind; /* as the schema numbers them */
     int64_t ints[GLIA_MAX_RANK];
     size_t count;
     float real;
+    const char *text;
 } onnx_attribute;
 
 #define FLOAT_ATTRIBUTE(key, value) ((onnx_attribute){key, ONNX_FLOAT, .real = (value)})
+#define TEXT_ATTRIBUTE(key, value) ((onnx_attribute){key, ONNX_TEXT, .text = (value)})
 #define INT_ATTRIBUTE(key, value) ((onnx_attribute){key, ONNX_INT, {value}})
 #define INTS_ATTRIBUTE(key, length, ...) ((onnx_attribute){key, ONNX_INTS, {__VA_ARGS__}, length})
 

@@ -73,6 +73,20 @@ glia_tensor *glia_conv2d(glia_scope scope, const char *name, glia_tensor *x, gli
     return leave(s, accepts(s, x, 4) ? convolution(s, x, o, 2) : NULL);
 }
 
+glia_tensor *glia_conv_transposed2d(glia_scope scope, const char *name, glia_tensor *x, glia_tensor *like,
+                                    glia_conv o) {
+    glia_scope s = enter(scope, name);
+    if (!accepts(s, x, 4))
+        return leave(s, NULL);
+    int groups = o.groups ? o.groups : 1;
+    if (o.out < 1 || o.size < 1 || groups < 1 || o.out % groups)
+        return leave(s, glia_graph_fail(s.graph, "out and size must be positive, and groups must divide out"));
+    glia_tensor *w = weight_of(s, (glia_shape){4, {glia_dim(x, 1), o.out / groups, o.size, o.size}}, o.weights, o.gain);
+    glia_tensor *y = glia_convolve_transposed(
+        x, w, like, (glia_convolve_options){{o.stride, o.stride}, {o.pad, o.pad}, {o.dilation, o.dilation}, groups});
+    return leave(s, o.bias ? add_bias(s, y, w, o.weights) : y);
+}
+
 glia_tensor *glia_linear(glia_scope scope, const char *name, glia_tensor *x, glia_dense o) {
     glia_scope s = enter(scope, name);
     if (!accepts(s, x, 2))

@@ -29,7 +29,7 @@ PORTABLE void convolve_kernel(const operands *k, int64_t item) {
     *float_at(&k->out[0], &p) = (float)sum;
 }
 
-/* convolve_transposed(g, weight, like x): the gradient of x. */
+/* convolve_transposed(g, weight[, like x]): the gradient of x. */
 PORTABLE void convolve_transposed_kernel(const operands *k, int64_t item) {
     const view *g = &k->in[0], *w = &k->in[1];
     position p = position_of(&k->out[0].shape, item);
@@ -135,8 +135,27 @@ static bool convolve_shape(node *n) {
 }
 
 static bool transposed_shape(node *n) {
+    const glia_tensor *g = n->in[0], *w = n->in[1];
+    const int64_t *ints = n->attr.ints;
+    glia_tensor *x = n->out[0];
     glia_shape y;
-    return convolved_shape(n, n->in[2], n->in[1], &y) && glia_check_gradient(n, n->in[0], y) && glia_shape_of_last(n);
+    x->shape = (glia_shape){4, {glia_dim(g, 0), GLIA_FREE, GLIA_FREE, GLIA_FREE}};
+    if (!convolved_shape(n, x, w, &y)) /* which checks the attributes before they are used */
+        return false;
+    if (g->shape.rank != 4 || n->in[n->input_count - 1]->shape.rank != 4)
+        return glia_refuse(n, "expected [batch, channels, height, width]");
+    x->shape.dims[1] = w->shape.dims[1] * ints[WINDOW_GROUPS];
+    for (int along = 0; along < 2; along++) {
+        int64_t *side = &x->shape.dims[2 + along], given = glia_dim(g, 2 + along);
+        if (n->input_count > 2)
+            *side = glia_dim(n->in[2], 2 + along);
+        else if (given != GLIA_FREE)
+            *side = max64(0, window_input(&n->attr, along, min64(given, INT32_MAX) - 1, ints[WINDOW_SIZE + along] - 1) +
+                                 1 - ints[WINDOW_PAD + along]);
+        if (!*side)
+            return glia_refuse(n, "the padding leaves nothing");
+    }
+    return convolved_shape(n, x, w, &y) && glia_check_gradient(n, g, y);
 }
 
 static bool weights_shape(node *n) {
@@ -154,6 +173,29 @@ static double convolve_operations(const node *n) {
 static void convolve_gradient(const node *n, glia_tensor *const *g, glia_tensor **d) {
     d[0] = APPLY(&glia_convolve_transposed_op, n->attr, g[0], n->in[1], n->in[0]);
     d[1] = APPLY(&glia_convolve_weights_op, n->attr, n->in[0], g[0], n->in[1]);
+}
+
+static void transposed_gradient(const node *n, glia_tensor *const *g, glia_tensor **d) {
+    d[0] = APPLY(&glia_convolve_op, n->attr, g[0], n->in[1]);
+    d[1] = APPLY(&glia_convolve_weights_op, n->attr, g[0], n->in[0], n->in[1]);
+}
+
+/* Another tensor's size may be known only in a run. So the far edges are left whole, then cut or padded to it. */
+static const char *transposed_onnx(const node *n, onnx_writer *w) {
+    const int64_t *ints = n->attr.ints, *pad = ints + WINDOW_PAD;
+    bool sized = n->input_count > 2;
+    const char *y = ONNX_WITH("ConvTranspose",
+                              (INTS_ATTRIBUTE("strides", 2, ints[WINDOW_STRIDE], ints[WINDOW_STRIDE + 1]),
+                               INTS_ATTRIBUTE("pads", 4, pad[0], pad[1], sized ? 0 : pad[0], sized ? 0 : pad[1]),
+                               INTS_ATTRIBUTE("dilations", 2, ints[WINDOW_DILATION], ints[WINDOW_DILATION + 1]),
+                               INT_ATTRIBUTE("group", ints[WINDOW_GROUPS])),
+                              w->in[0], w->in[1]);
+    if (!sized)
+        return y;
+    onnx_attribute sides = INT_ATTRIBUTE("start", 2);
+    const char *lacking = ONNX("Sub", ONNX_WITH("Shape", (sides), w->in[2]), ONNX_WITH("Shape", (sides), y));
+    return ONNX("Pad", y,
+                ONNX_WITH("Concat", (INT_ATTRIBUTE("axis", 0)), onnx_integers(w, (int64_t[6]){0}, 6), lacking));
 }
 
 static const char *convolve_onnx(const node *n, onnx_writer *w) {
@@ -182,6 +224,20 @@ static glia_tensor *convolve_sample(sampler *s) {
     return glia_convolve(x, glia_sample(s, (glia_shape){4, {out * options.groups, in, size[0], size[1]}}), options);
 }
 
+static glia_tensor *transposed_sample(sampler *s) {
+    int64_t wide = 3 * s->scale * s->scale, size = sample_int(s, 2, 4), groups = sample_int(s, 1, 2);
+    int stride = sample_int(s, 1, 3), pad = sample_int(s, 0, size / 2 - 1);
+    glia_shape shape = {4, {sample_int(s, 1, 2), groups * sample_int(s, 1, wide)}}, like = {4, {1, 1}};
+    for (int axis = 2; axis < 4; axis++) {
+        shape.dims[axis] = sample_int(s, 1, 2 * s->scale);
+        like.dims[axis] = (shape.dims[axis] - 1) * stride - 2 * pad + size + sample_int(s, 0, stride - 1);
+    }
+    glia_tensor *x = glia_sample(s, shape);
+    glia_tensor *weight = glia_sample(s, (glia_shape){4, {shape.dims[1], sample_int(s, 1, wide), size, size}});
+    return glia_convolve_transposed(x, weight, sample_int(s, 0, 1) ? glia_sample(s, like) : NULL,
+                                    (glia_convolve_options){{stride, stride}, {pad, pad}, .groups = (int)groups});
+}
+
 #define CONVOLUTION WINDOW_NAMES, .shape_only = 4, .operations = convolve_operations
 const op glia_convolve_op = {"convolve",
                              CONVOLUTION,
@@ -191,15 +247,30 @@ const op glia_convolve_op = {"convolve",
                              .gradient = convolve_gradient,
                              .sample = convolve_sample,
                              .onnx = convolve_onnx};
-const op glia_convolve_transposed_op = {"convolve_transposed", CONVOLUTION, .least_inputs = 3,
-                                        .shape = transposed_shape, .kernel = convolve_transposed_kernel};
+const op glia_convolve_transposed_op = {"convolve_transposed",
+                                        CONVOLUTION,
+                                        .least_inputs = 2,
+                                        .most_inputs = 3,
+                                        .shape = transposed_shape,
+                                        .kernel = convolve_transposed_kernel,
+                                        .gradient = transposed_gradient,
+                                        .sample = transposed_sample,
+                                        .onnx = transposed_onnx};
 const op glia_convolve_weights_op = {"convolve_weights", CONVOLUTION, .least_inputs = 3, .shape = weights_shape,
                                      .kernel = convolve_weights_kernel};
 
-glia_tensor *glia_convolve(glia_tensor *x, glia_tensor *weight, glia_convolve_options o) {
-    return APPLY(&glia_convolve_op,
-                 INTS(o.stride[0], o.stride[1], o.pad[0], o.pad[1], o.dilation[0], o.dilation[1], 0, 0, o.groups), x,
-                 weight);
+static attributes convolve_attributes(glia_convolve_options o) {
+    return INTS(o.stride[0], o.stride[1], o.pad[0], o.pad[1], o.dilation[0], o.dilation[1], 0, 0, o.groups);
+}
+
+glia_tensor *glia_convolve(glia_tensor *x, glia_tensor *weight, glia_convolve_options options) {
+    return APPLY(&glia_convolve_op, convolve_attributes(options), x, weight);
+}
+
+glia_tensor *glia_convolve_transposed(glia_tensor *x, glia_tensor *weight, glia_tensor *like,
+                                      glia_convolve_options options) {
+    return glia_apply(&glia_convolve_transposed_op, (glia_tensor *[]){x, weight, like}, like ? 3 : 2,
+                      convolve_attributes(options));
 }
 
 #endif

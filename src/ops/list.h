@@ -48,6 +48,7 @@ GLIA_BEGIN
     KERNEL(recur) \
     OTHER(recurrent) \
     OTHER(reshape) \
+    KERNEL(resize) \
     OTHER(slice) \
     OTHER(softmax) \
     OTHER(spread) \
@@ -59,6 +60,7 @@ GLIA_BEGIN
     OTHER(track) \
     KERNEL(unlookup) \
     KERNEL(unrecur) \
+    KERNEL(unresize) \
     OTHER(unslice) \
     KERNEL(update_rows)
 

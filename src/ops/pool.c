@@ -176,6 +176,28 @@ static glia_tensor *max_sample(sampler *s) {
     return sample_with(s, &glia_max_pool_op);
 }
 
+/* Windows do not overlap, so each one's sum picks out the tap that it chose. */
+static void unpool_gradient(const node *n, glia_tensor *const *g, glia_tensor **d) {
+    glia_tensor *ones = glia_expand_like(glia_scalar(n->in[0]->graph, 1), n->in[0]);
+    d[0] = APPLY(&glia_sum_pool_op, n->attr, glia_multiply(g[0], APPLY(n->op, n->attr, ones, n->in[1], n->in[2])));
+}
+
+/* ONNX's indices count through the pool's whole input. */
+static const char *unpool_onnx(const node *n, onnx_writer *w) {
+    (void)n;
+    const char *shape = ONNX("Shape", w->in[2]), *flat = onnx_integers(w, (int64_t[]){-1}, 1);
+    const char *zeros = ONNX("Reshape", ONNX("ConstantOfShape", shape), flat);
+    return ONNX("Reshape",
+                ONNX("ScatterElements", zeros, ONNX("Reshape", w->in[1], flat), ONNX("Reshape", w->in[0], flat)),
+                shape);
+}
+
+static glia_tensor *unpool_sample(sampler *s) {
+    glia_pool o = {.size = sample_int(s, 1, 3), .ceil = true};
+    glia_tensor *pooled = glia_max_pool(glia_sample(s, glia_sample_shape(s, 4)), o);
+    return glia_max_unpool(glia_sample(s, glia_shape_of(pooled)), pooled);
+}
+
 #define POOL WINDOW_NAMES, .least_inputs = 1, .shape = pool_shape
 #define UNPOOL(inputs) WINDOW_NAMES, .least_inputs = (inputs), .shape_only = 1 << ((inputs)-1), .shape = unpool_shape
 const op glia_max_pool_op = {"max_pool",
@@ -185,10 +207,20 @@ const op glia_max_pool_op = {"max_pool",
                              .gradient = max_gradient,
                              .sample = max_sample,
                              .onnx = pool_onnx};
-const op glia_max_unpool_op = {"max_unpool", UNPOOL(3), .kernel = max_unpool_kernel};
+const op glia_max_unpool_op = {
+    "max_unpool",       UNPOOL(3), .kernel = max_unpool_kernel, .gradient = unpool_gradient, .sample = unpool_sample,
+    .onnx = unpool_onnx};
 
 glia_tensor *glia_max_pool(glia_tensor *x, glia_pool options) {
     return APPLY(&glia_max_pool_op, pool_attributes(options), x);
+}
+
+glia_tensor *glia_max_unpool(glia_tensor *x, glia_tensor *pooled) {
+    const node *pool = pooled ? pooled->node : NULL;
+    if (pool && pool->op == &glia_max_pool_op && pool->attr.ints[WINDOW_STRIDE] >= pool->attr.ints[WINDOW_SIZE])
+        return APPLY(&glia_max_unpool_op, pool->attr, x, pool->out[1], pool->in[0]);
+    return x ? glia_graph_fail(x->graph, "unpooling needs the result of a max pool whose windows do not overlap")
+             : NULL;
 }
 
 /* ---- Average ---- */

@@ -100,3 +100,14 @@ void OWN(learn)(const slide *job) {
             learn_taps(&s, pixel, end, tap, 1);
     }
 }
+
+void OWN(mix)(const mixture *job) {
+    const mixture m = *job;
+    for (int pixel = 0; pixel < m.pixels; pixel++)
+        for (int channel = 0; channel < m.channels; channel += LANES) {
+            vec sum = {0};
+            for (int32_t n = m.starts[pixel]; n < m.starts[pixel + 1]; n++)
+                sum += load(m.a + m.offsets[n] + channel) * m.weights[n];
+            store(m.c.data + pixel * m.c.stride + channel, sum);
+        }
+}
