@@ -61,6 +61,7 @@ typedef struct {
     glia_problem problem;
     const glia_settings *settings; /* may hold other parts' keys too */
     bool maps_only;                /* as a backbone: add nothing past the feature maps */
+    int most_stride;               /* as a backbone: a ResNet dilates where it would pass this stride; 0 for no limit */
 } glia_blueprint;
 
 /* Published weights. */
@@ -112,6 +113,19 @@ GLIA_API glia_built glia_network_build(const glia_network *network, glia_scope s
 /* Appends only the head, for training on features that were computed once. Returns the logits. */
 GLIA_API glia_tensor *glia_network_head(const glia_network *network, glia_scope scope, glia_tensor *features,
                                         glia_blueprint blueprint);
+
+/* A network that lists this setting builds on a classifier's feature maps. It then takes that classifier's published
+ * weights, and starts from a model of it too. With a NULL default, it has a backbone only when it needs weights. */
+#define GLIA_BACKBONE_SETTING(fallback) \
+    { "backbone", GLIA_SETTING_TEXT, fallback, "the image classifier whose feature maps it builds on" }
+#define GLIA_BACKBONE_PREFIX "backbone"
+
+/* That row of the network's settings, or NULL. */
+GLIA_API const glia_setting *glia_backbone_setting(const glia_network *network);
+
+/* Appends the classifier that the setting names, under the prefix, as far as its `maps`. In a frozen scope it is all
+ * that is frozen, so this thaws `scope`. */
+GLIA_API glia_built glia_backbone_build(glia_scope *scope, glia_tensor *input, glia_blueprint blueprint);
 
 /* The default recipe. Pass the data's usual size as the problem's, then build for the size that the recipe gives. */
 GLIA_API glia_recipe glia_network_recipe(const glia_network *network, glia_blueprint blueprint);

@@ -19,15 +19,15 @@ static glia_settings *complete_settings(const glia_network *network, glia_graph 
     return NULL;
 }
 
-static float head_dropout(const glia_network *network, const glia_settings *settings) {
+static const glia_setting *listed(const glia_network *network, const char *key) {
     for (const glia_setting *setting = network->settings; setting && setting->key; setting++)
-        if (!strcmp(setting->key, "dropout"))
-            return (float)glia_settings_number(settings, "dropout", 0);
-    return 0;
+        if (!strcmp(setting->key, key))
+            return setting;
+    return NULL;
 }
 
 static glia_tensor *head(const glia_network *network, glia_scope s, glia_tensor *x, const glia_blueprint *blueprint) {
-    float dropout = head_dropout(network, blueprint->settings);
+    float dropout = listed(network, "dropout") ? (float)glia_settings_number(blueprint->settings, "dropout", 0) : 0;
     s.frozen = false;
     if (dropout > 0)
         x = glia_dropout(s, x, dropout);
@@ -82,4 +82,21 @@ glia_tensor *glia_network_head(const glia_network *network, glia_scope scope, gl
     glia_tensor *logits = settings ? head(network, scope, features, &blueprint) : NULL;
     glia_settings_free(settings);
     return logits;
+}
+
+const glia_setting *glia_backbone_setting(const glia_network *network) {
+    return listed(network, "backbone");
+}
+
+glia_built glia_backbone_build(glia_scope *scope, glia_tensor *input, glia_blueprint blueprint) {
+    glia_error error = {0};
+    const char *name = glia_settings_text(blueprint.settings, "backbone", "");
+    const glia_network *backbone = glia_catalogue_find("classify", name, &error);
+    glia_scope own = glia_nest(*scope, GLIA_BACKBONE_PREFIX);
+    scope->frozen = false;
+    blueprint.maps_only = true;
+    if (backbone && backbone->input == GLIA_INPUT_IMAGE)
+        return glia_network_build(backbone, own, input, blueprint);
+    glia_graph_fail(own.graph, "backbone: %s", backbone ? "expected an image classifier" : error.message);
+    return (glia_built){0};
 }

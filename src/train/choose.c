@@ -65,12 +65,18 @@ static bool open_source(job *j, const char *name, glia_error *error) {
     return true;
 }
 
+/* Published weights name no task. */
+static bool starts_from_classifier(const job *j) {
+    return j->start && strcmp(glia_json_get_text(j->start, "task", "classify"), "classify") == 0;
+}
+
 /* Arrays may go to any of the task's networks. */
 static bool find_network(job *j, const char *suggested, glia_error *error) {
     const char *name = j->own->network_name;
     if (j->network)
         return true;
-    if (!name && j->start && !(name = glia_json_get_text(j->start, "network", NULL)))
+    bool only_backbone = starts_from_classifier(j) && strcmp(j->task->name, "classify") != 0;
+    if (!name && j->start && !only_backbone && !(name = glia_json_get_text(j->start, "network", NULL)))
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s does not say which network it is for; name it with -m",
                          j->own->source.file.path);
     if (!(j->network = glia_catalogue_find(j->task->name, name ? name : suggested, error)))
@@ -79,6 +85,20 @@ static bool find_network(job *j, const char *suggested, glia_error *error) {
            glia_fail(error, GLIA_ERROR_ARGUMENT,
                      "%s is a network for %s input, and this is %s input; see `glia models`", j->network->name,
                      glia_input_kind_name(j->network->input), j->task->input);
+}
+
+/* The network that the starting weights are for: this one, or its backbone, which by default is the one that they
+ * bring. */
+static const glia_network *find_lender(job *j, glia_error *error) {
+    const glia_setting *setting = j->problem.pretrained ? glia_backbone_setting(j->network) : NULL;
+    const char *name = setting && setting->fallback ? setting->fallback : "resnet18";
+    if (!setting || strcmp(glia_json_get_text(j->start, "network", ""), j->network->name) == 0)
+        return j->network;
+    name = starts_from_classifier(j) ? glia_json_get_text(j->start, "network", name)
+                                     : glia_json_get_text(json_object_get(j->start, "settings"), "backbone", name);
+    const glia_network *backbone =
+        glia_catalogue_find("classify", glia_settings_text(j->settings, "backbone", name), error);
+    return backbone && glia_settings_set(j->settings, "backbone", backbone->name, error) ? backbone : NULL;
 }
 
 static bool find_network_and_weights(job *j, const char *suggested, glia_error *error) {
@@ -92,16 +112,19 @@ static bool find_network_and_weights(job *j, const char *suggested, glia_error *
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "--freeze needs learned weights: add --pretrained or --from");
     if ((from && !open_source(j, from, error)) || !find_network(j, suggested, error))
         return false;
-    if (pretrained && !j->network->pretrained.source)
+    const glia_network *lender = find_lender(j, error);
+    if (!lender)
+        return false;
+    if (pretrained && !lender->pretrained.source)
         return glia_fail(error, GLIA_ERROR_ARGUMENT,
                          "no published weights are known for %s; choose a network that has some, or use --from",
-                         j->network->name);
+                         lender->name);
     const glia_setting *lists[JOB_LISTS];
     glia_job_lists(j, lists);
     lists[TASK_LISTS + 1] = glia_step_settings;
     return glia_settings_check(j->settings, lists, JOB_LISTS, error) &&
-           (!pretrained || open_source(j, j->network->pretrained.source, error)) &&
-           (!j->start || glia_source_settings(j->start, j->network, j->settings, error));
+           (!pretrained || open_source(j, lender->pretrained.source, error)) &&
+           (!j->start || glia_source_settings(j->start, lender, j->settings, error));
 }
 
 /* ---- The recipe ---- */

@@ -237,7 +237,7 @@ float *glia_job_infer(job *j, example_list examples, const char *output, size_t 
 
 bool glia_job_plan_features(job *j, glia_error *error) {
     struct job_private *own = j->own;
-    if (!j->problem.head_only)
+    if (!j->problem.head_only || glia_backbone_setting(j->network))
         return true;
     if (!own->features)
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s has no separate head, so it cannot be frozen",

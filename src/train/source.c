@@ -107,6 +107,8 @@ static bool copy_rows(const loading *l, glia_entry entry, glia_array from, glia_
 /* Sets `loaded` unless the source has nothing that fits the entry. */
 static bool load_entry(const loading *l, glia_entry entry, bool by_class, bool *loaded, glia_error *error) {
     const stored_tensor *tensor = glia_safetensors_find(&l->source->file, entry.name);
+    if (!tensor && is_of_layer(entry.name, GLIA_BACKBONE_PREFIX))
+        tensor = glia_safetensors_find(&l->source->file, entry.name + strlen(GLIA_BACKBONE_PREFIX "."));
     glia_shape expected = entry.shape;
     if (by_class)
         expected.dims[0] = (int64_t)json_array_size(json_object_get(l->source->record, "classes"));
@@ -149,11 +151,13 @@ static bool sum_up(const loading *l, const glia_network *network, bool whole, gl
 bool glia_source_load(weights_source *source, const glia_network *network, const json_t *classes, bool whole,
                       glia_store *store, glia_monitor monitor, glia_error *error) {
     loading l = {source, store};
-    bool ok = match_classes(&l, classes, error);
+    bool only_backbone =
+        glia_backbone_setting(network) && strcmp(glia_json_get_text(source->record, "network", ""), network->name) != 0;
+    bool ok = match_classes(&l, only_backbone ? NULL : classes, error);
     for (size_t i = 0; ok && i < glia_store_count(store); i++) {
         glia_entry entry = glia_store_entry(store, i);
         bool head = glia_is_head(network, entry.name), loaded;
-        if (entry.role == GLIA_OPTIMIZER_STATE)
+        if (entry.role == GLIA_OPTIMIZER_STATE || (only_backbone && !is_of_layer(entry.name, GLIA_BACKBONE_PREFIX)))
             continue;
         bool by_class = head && l.class_count && entry.shape.dims[0] == (int64_t)l.class_count;
         ok = load_entry(&l, entry, by_class, &loaded, error);

@@ -29,7 +29,8 @@ bool glia_is_head(const glia_network *network, const char *entry);
 
 /* Copies what fits into the entries that the store has, and says what it loaded and what it left as it was. With
  * `classes` (a list of names, or NULL), the heads take the rows of the classes that the source has too. Weights for
- * another network are refused; with `whole`, so are any that leave a layer before the head unloaded. */
+ * another network are refused; with `whole`, so are any that leave a layer before the head unloaded. A network with a
+ * backbone takes only that from the weights of any other. */
 bool glia_source_load(weights_source *source, const glia_network *network, const json_t *classes, bool whole,
                       glia_store *store, glia_monitor monitor, glia_error *error);
 

@@ -26,7 +26,7 @@ layer_name glia_numbered(const char *stem, int number) {
 
 glia_tensor *glia_conv_norm(glia_scope s, const char *conv_name, const char *norm_name, glia_tensor *x,
                             glia_conv conv) {
-    conv.pad = conv.size / 2;
+    conv.pad = conv.size / 2 * (conv.dilation ? conv.dilation : 1);
     return glia_batch_norm(s, norm_name, glia_conv2d(s, conv_name, x, conv));
 }
 

@@ -1,7 +1,8 @@
 /* ResNet (He et al., 2016) as in torchvision: projection shortcuts, and a bottleneck's stride on its 3x3. */
 #include "models/image/parts.h"
 
-typedef glia_tensor *block_function(glia_scope s, glia_tensor *x, int width, int stride);
+/* `conv` is its 3x3 convolution. */
+typedef glia_tensor *block_function(glia_scope s, glia_tensor *x, glia_conv conv);
 
 /* The last layer of a branch, whose scale starts at zero, and the shortcut from `x` round it. */
 static glia_tensor *join(glia_scope s, int number, glia_tensor *branch, glia_conv conv, glia_tensor *x, int stride) {
@@ -13,16 +14,16 @@ static glia_tensor *join(glia_scope s, int number, glia_tensor *branch, glia_con
     return glia_relu(glia_add(branch, x));
 }
 
-static glia_tensor *basic_block(glia_scope s, glia_tensor *x, int width, int stride) {
-    glia_tensor *y =
-        glia_relu(glia_conv_norm(s, "conv1", "bn1", x, (glia_conv){.out = width, .size = 3, .stride = stride}));
-    return join(s, 2, y, (glia_conv){.out = width, .size = 3, .pad = 1}, x, stride);
+static glia_tensor *basic_block(glia_scope s, glia_tensor *x, glia_conv conv) {
+    glia_tensor *y = glia_relu(glia_conv_norm(s, "conv1", "bn1", x, conv));
+    return join(s, 2, y, (glia_conv){.out = conv.out, .size = 3, .pad = conv.dilation, .dilation = conv.dilation}, x,
+                conv.stride);
 }
 
-static glia_tensor *bottleneck(glia_scope s, glia_tensor *x, int width, int stride) {
-    glia_tensor *y = glia_relu(glia_conv_norm(s, "conv1", "bn1", x, (glia_conv){.out = width, .size = 1}));
-    y = glia_relu(glia_conv_norm(s, "conv2", "bn2", y, (glia_conv){.out = width, .size = 3, .stride = stride}));
-    return join(s, 3, y, (glia_conv){.out = 4 * width, .size = 1}, x, stride);
+static glia_tensor *bottleneck(glia_scope s, glia_tensor *x, glia_conv conv) {
+    glia_tensor *y = glia_relu(glia_conv_norm(s, "conv1", "bn1", x, (glia_conv){.out = conv.out, .size = 1}));
+    y = glia_relu(glia_conv_norm(s, "conv2", "bn2", y, conv));
+    return join(s, 3, y, (glia_conv){.out = 4 * conv.out, .size = 1}, x, conv.stride);
 }
 
 /* `depths` ends with 0. Three stages make the network for CIFAR, whose stem keeps the size. */
@@ -37,11 +38,14 @@ static glia_built resnet(glia_scope s, glia_tensor *x, const glia_blueprint *blu
         built.maps[1] = x;
         x = glia_max_pool(x, (glia_pool){.size = 3, .stride = 2, .pad = 1});
     }
-    for (int stage = 0; depths[stage]; stage++) {
-        for (int i = 0; i < depths[stage]; i++)
-            x = block(glia_nest(s, "layer%d.%d", stage + 1, i), x, glia_widen(blueprint, channels << stage),
-                      stage > 0 && i == 0 ? 2 : 1);
-        built.maps[level + stage] = x;
+    for (int stage = 0, dilation = 1; depths[stage]; stage++) {
+        bool shrinks = stage > 0 && (!blueprint->most_stride || 1 << level < blueprint->most_stride);
+        glia_conv conv = {
+            .out = glia_widen(blueprint, channels << stage), .size = 3, .stride = 1 + shrinks, .dilation = dilation};
+        dilation *= stage > 0 && !shrinks ? 2 : 1;
+        for (int i = 0; i < depths[stage]; i++, conv.stride = 1, conv.dilation = dilation)
+            x = block(glia_nest(s, "layer%d.%d", stage + 1, i), x, conv);
+        built.maps[level += shrinks] = x;
     }
     built.features = glia_global_average_pool(x);
     return built;
