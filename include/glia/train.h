@@ -77,10 +77,12 @@ GLIA_API glia_summary *glia_evaluate(const char *model, const char *data, glia_o
 
 typedef struct {
     const char *const *inputs; /* files, folders or "-" for standard input; ended by NULL */
-    const char *path; /* a file to write, in the format that its name asks for: .csv, .tsv, .json(l) or .txt; */
-    FILE *stream;     /* or else an open stream, which is flushed as answers come, */
-    bool json;        /* and gets JSON Lines in place of text */
-    int top;          /* how many classes to list for each input; default 1 */
+    /* A file to write, in the format that its name asks for: .csv, .tsv, .json(l) or .txt. For a task that draws, it
+     * may be a folder, a .png or a .jpg, and any stream then gets the lines. */
+    const char *path;
+    FILE *stream; /* in place of that file, an open stream, which is flushed as answers come, */
+    bool json;    /* and gets JSON Lines in place of text */
+    int top;      /* how many classes to list for each input; default 1 */
 } glia_prediction;
 
 /* Writes one answer per input, in order. An input that cannot be read is a warning, and in JSON a line with "error";

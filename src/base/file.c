@@ -113,3 +113,8 @@ bool glia_make_folders(const char *path, glia_error *error) {
     free(prefix);
     return ok;
 }
+
+bool glia_is_same_file(const char *a, const char *b) {
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}

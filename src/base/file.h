@@ -26,6 +26,9 @@ void glia_atomic_discard(atomic_file *file);
 
 bool glia_write_file(const char *path, const void *bytes, size_t size, glia_error *error);
 
+/* Whether both exist, and are one file or folder. */
+bool glia_is_same_file(const char *a, const char *b);
+
 /* Like mkdir -p. */
 bool glia_make_folders(const char *path, glia_error *error);
 

@@ -8,7 +8,7 @@ static int run(const cli_call *call) {
     const char *path = cli_value(call, "output");
     glia_prediction prediction = {.inputs = call->operands + 1,
                                   .path = path,
-                                  .stream = path ? NULL : stdout,
+                                  .stream = path && !cli_value(call, "json") ? NULL : stdout,
                                   .json = cli_value(call, "json"),
                                   .top = cli_count(call, "top")};
     struct stat output;

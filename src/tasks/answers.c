@@ -151,6 +151,25 @@ bool glia_answers_write(answer_writer *writer, const char *input, const glia_ans
                       (float)answer->value == answer->value ? 9 : 17, error);
 }
 
+bool glia_answers_write_output(answer_writer *writer, const char *input, const char *output, glia_error *error) {
+    writer->answered++;
+    if (writer->format == ANSWERS_JSON)
+        return write_json(writer, json_pack("{soso}", "input", glia_json_text(input), "output", glia_json_text(output)),
+                          0, error);
+    if (writer->format == ANSWERS_CSV && !writer->headed)
+        fprintf(writer->stream, "path%coutput\n", writer->separator);
+    writer->headed = true;
+    const char *cells[] = {input, output};
+    for (size_t i = 0; i < COUNT_OF(cells); i++) {
+        if (writer->format == ANSWERS_CSV)
+            glia_csv_write_cell(writer->stream, cells[i], writer->separator);
+        else
+            write_plainly(writer->stream, cells[i]);
+        fputc(i ? '\n' : writer->format == ANSWERS_CSV ? writer->separator : '\t', writer->stream);
+    }
+    return true;
+}
+
 bool glia_answers_fail(answer_writer *writer, const char *input, const char *reason, glia_error *error) {
     glia_warn(writer->monitor, "%s", reason);
     writer->failed++;

@@ -3,6 +3,8 @@
 #ifndef GLIA_TASKS_ANSWERS_H
 #define GLIA_TASKS_ANSWERS_H
 
+#include "data/table/vocabulary.h"
+#include "data/walk.h"
 #include "tasks/predictor.h"
 
 #include <glia/train.h>
@@ -20,6 +22,9 @@ typedef struct answer_writer {
     bool out_of_memory;   /* while writing a row */
     uint64_t header_hash; /* of the columns that a task wrote before the answer's */
     size_t answered, failed;
+    const char *pictures; /* for a task that draws: the folder or the one picture that the user named, or NULL */
+    bool one_picture;
+    vocabulary files; /* that glia_answers_file has given */
 } answer_writer;
 
 /* One line for one input, in any format; in CSV, under a header that starts with "path". It counts the answer. */
@@ -27,6 +32,18 @@ bool glia_answers_write(answer_writer *writer, const char *input, const glia_ans
 
 /* Warns that an input has no answer, counts it, and in JSON gives it a line. `reason` names the input. */
 bool glia_answers_fail(answer_writer *writer, const char *input, const char *reason, glia_error *error);
+
+/* The line for an input whose answer is the file `output`. It counts the answer. */
+bool glia_answers_write_output(answer_writer *writer, const char *input, const char *output, glia_error *error);
+
+/* Where to write a picture for `file`, which was found in or is `input`; to be freed. Unless the user named one
+ * picture, that is the file's place within `input`, with this extension, in `subfolder` (such as "" or "overlays/") of
+ * the user's folder or of predictions/. Folders are made. No path is given twice, nor one that could be an input's. */
+char *glia_answers_file(answer_writer *writer, const char *input, const char *file, const char *subfolder,
+                        const char *extension, glia_error *error);
+
+/* Appends the picture files in a folder, or else the input itself, and warns of a folder's other files. */
+bool glia_answers_list_pictures(const answer_writer *writer, const char *input, string_list *files, glia_error *error);
 
 /* For a task that writes CSV rows of its own: these end a line with the answer's columns, each after a separator. They
  * are "label" and "score" (then "label_2" and so on), "labels" or "value". The first sets `headed`; the second counts,

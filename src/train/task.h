@@ -93,6 +93,7 @@ struct task {
     const glia_setting *settings[TASK_LISTS];
     const char *main_score; /* the key of the score that picks the best epoch */
     bool lower_is_better;
+    bool draws;         /* `predict` can write a picture for each input; see glia_answers_file */
     const char *output; /* the graph's output that info and bench compute; default "logits" */
 
     /* Whether DATA looks like this kind of input. The table's first row that says so is used. */

@@ -6,7 +6,6 @@
 #include "graph/context.h"
 #include "tasks/answers.h"
 #include "tasks/image_settings.h"
-#include "train/summary.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,21 +64,13 @@ static bool answer_all(glia_predictor *predictor, const string_list *names, cons
     return ok;
 }
 
-static bool list_pictures(const char *input, string_list *names, idx_images **idx, glia_monitor monitor,
+static bool list_pictures(const char *input, string_list *names, idx_images **idx, const answer_writer *writer,
                           glia_error *error) {
-    if (strcmp(input, "-") == 0)
-        return glia_strings_add(names, error, "-");
-    if (glia_is_idx_images(input)) {
-        bool ok = (*idx = glia_idx_open(input, error)) != NULL;
-        for (size_t i = 0; ok && i < (*idx)->count; i++)
-            ok = glia_strings_add(names, error, "%s#%zu", input, i);
-        return ok;
-    }
-    input_notes notes = {0};
-    bool ok = glia_walk_images(input, names, &notes, error) &&
-              (names->count || glia_fail(error, GLIA_ERROR_DATA, "%s holds no pictures", input));
-    glia_notes_tell(&notes, monitor, NULL);
-    glia_notes_free(&notes);
+    if (strcmp(input, "-") == 0 || !glia_is_idx_images(input))
+        return glia_answers_list_pictures(writer, input, names, error);
+    bool ok = (*idx = glia_idx_open(input, error)) != NULL;
+    for (size_t i = 0; ok && i < (*idx)->count; i++)
+        ok = glia_strings_add(names, error, "%s#%zu", input, i);
     return ok;
 }
 
@@ -88,7 +79,7 @@ bool glia_classify_images_predict(glia_predictor *predictor, const char *input, 
     string_list names = {0};
     idx_images *idx = NULL;
     glia_error cause = {0};
-    bool ok = list_pictures(input, &names, &idx, writer->monitor, &cause)
+    bool ok = list_pictures(input, &names, &idx, writer, &cause)
                   ? answer_all(predictor, &names, idx, writer, error)
                   : glia_answers_fail(writer, input, cause.message, error);
     glia_strings_free(&names);

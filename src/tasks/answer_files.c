@@ -1,0 +1,75 @@
+/* The pictures that predicting reads, and the names of those that it writes. */
+#include "tasks/answers.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "data/image_file.h"
+#include "train/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool glia_answers_list_pictures(const answer_writer *writer, const char *input, string_list *files, glia_error *error) {
+    if (strcmp(input, "-") == 0)
+        return glia_strings_add(files, error, "-");
+    input_notes notes = {0};
+    bool ok = glia_walk_images(input, files, &notes, error) &&
+              (files->count || glia_fail(error, GLIA_ERROR_DATA, "%s holds no pictures", input));
+    glia_notes_tell(&notes, writer->monitor, NULL);
+    glia_notes_free(&notes);
+    return ok;
+}
+
+static char *folder_of(const char *path, glia_error *error) {
+    return glia_format(error, "%.*s.", (int)(glia_base_name(path) - path), path);
+}
+
+/* Makes the path's folder. What is already beside an input may be another input. */
+static bool make_room(const answer_writer *writer, const char *path, const char *file, glia_error *error) {
+    char *folder = folder_of(path, error), *source = folder_of(file, error);
+    bool ok = folder && source && glia_make_folders(folder, error);
+    if (ok && !writer->one_picture && access(path, F_OK) == 0 && glia_is_same_file(folder, source))
+        ok = glia_fail(error, GLIA_ERROR_ARGUMENT,
+                       "%s lies among the inputs and would be replaced; write the answers to another folder", path);
+    free(folder);
+    free(source);
+    return ok;
+}
+
+/* Two inputs may differ only in their extensions or in the folders that the user named. */
+static char *unused_name(const answer_writer *writer, const char *name, const char *subfolder, const char *extension,
+                         glia_error *error) {
+    const char *folder = writer->pictures ? writer->pictures : "predictions", *dot = strrchr(glia_base_name(name), '.');
+    int stem = (int)(dot ? (size_t)(dot - name) : strlen(name));
+    char number[24] = "";
+    for (size_t repeat = 0;; repeat = repeat ? writer->files.count + repeat : 2) {
+        if (repeat)
+            snprintf(number, sizeof number, "-%zu", repeat);
+        char *path = glia_format(error, "%s%s%s%.*s%s.%s", folder, *glia_base_name(folder) ? "/" : "", subfolder, stem,
+                                 name, number, extension);
+        if (!path || glia_vocabulary_find(&writer->files, path, strlen(path)) < 0)
+            return path;
+        free(path);
+    }
+}
+
+char *glia_answers_file(answer_writer *writer, const char *input, const char *file, const char *subfolder,
+                        const char *extension, glia_error *error) {
+    if (writer->one_picture && writer->files.count) {
+        glia_error_set(error, GLIA_ERROR_ARGUMENT,
+                       "%s can hold only the first input's answer; name a folder, such as out/", writer->pictures);
+        return NULL;
+    }
+    size_t length = strlen(input);
+    const char *name = strcmp(file, "-") == 0                              ? "input"
+                       : strncmp(file, input, length) == 0 && file[length] ? file + length + strspn(file + length, "/")
+                                                                           : glia_base_name(file);
+    char *path = writer->one_picture ? glia_format(error, "%s", writer->pictures)
+                                     : unused_name(writer, name, subfolder, extension, error);
+    if (path && make_room(writer, path, file, error) &&
+        glia_vocabulary_add(&writer->files, path, strlen(path), error) >= 0)
+        return path;
+    free(path);
+    return NULL;
+}
