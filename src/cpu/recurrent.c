@@ -57,7 +57,7 @@ static void multiply(const lane_group *g, product p) {
 
 static void look_at_step(const lane_group *g, const view *v, int64_t t) {
     if (v->shape.rank == 3 && t >= 0 && t < v->shape.dims[1])
-        add_stream(&g->w->ahead, (sheet){float_at2(v, g->first, t), v->strides[0]}, g->count, v->shape.dims[2]);
+        add_stretch(&g->w->ahead, (sheet){float_at2(v, g->first, t), v->strides[0]}, g->count, v->shape.dims[2]);
 }
 
 static void step_forward(const lane_group *g, int64_t t, const int32_t *lanes, int count) {
