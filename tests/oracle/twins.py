@@ -51,6 +51,8 @@ def resnet20(classes: int) -> nn.Module:
 
 def build(name: str, classes: int) -> nn.Module:
     """`alexnet` and `googlenet` are in the form that glia calls variant=torchvision."""
+    if name == "mlp":
+        return nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, classes))
     if name == "lenet5":
         return LeNet5(classes)
     if name == "resnet20":
