@@ -1,6 +1,8 @@
 #include "cli/result.h"
 #include "cli/terminal.h"
 
+#include <math.h>
+
 static void show_score(const char *name, const char *model, const char *baseline, bool heading) {
     printf("%-14s", name);
     printf("%*s", 10 - cli_width(model), "");
@@ -10,13 +12,14 @@ static void show_score(const char *name, const char *model, const char *baseline
     putchar('\n');
 }
 
-/* Scores that happen to be whole keep their decimals, so that the column lines up. */
-static cli_word score_text(const json_t *score) {
+/* Where the larger of a pair is a fraction, both get four decimals, even if one is whole or nearly zero. */
+static cli_word score_text(const json_t *score, const json_t *other) {
+    double larger = fmax(fabs(json_number_value(score)), fabs(json_number_value(other)));
     cli_word word = {"-"};
     if (json_is_number(score))
         word = cli_number(json_number_value(score));
-    if (json_is_number(score) && (json_number_value(score) == 0 || json_number_value(score) == 1))
-        snprintf(word.text, sizeof word.text, "%.4f", json_number_value(score));
+    if (json_is_number(score) && larger <= 1 && (larger >= 0.01 || larger == 0))
+        snprintf(word.text, sizeof word.text, "%.4f", round(json_number_value(score) * 1e4) / 1e4 + 0.0); /* not -0 */
     return word;
 }
 
@@ -28,7 +31,8 @@ static void show(json_t *result) {
     json_object_foreach_safe (baseline, next, key, guess) {
         if (!json_is_number(guess) && !json_is_null(guess))
             continue;
-        show_score(key, score_text(json_object_get(result, key)).text, score_text(guess).text, false);
+        const json_t *score = json_object_get(result, key);
+        show_score(key, score_text(score, guess).text, score_text(guess, score).text, false);
         json_object_del(result, key);
         json_object_del(baseline, key);
     }

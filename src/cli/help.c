@@ -55,7 +55,7 @@ static void write_overview(FILE *stream) {
     for (const cli_command *const *command = cli_commands; *command; command++) {
         char term[96];
         snprintf(term, sizeof term, "%-7s %s", (*command)->name, (*command)->operands);
-        write_entry(stream, term, (*command)->summary, HELP_COLUMN + 4);
+        write_entry(stream, term, (*command)->summary, HELP_COLUMN + 6);
     }
     write_heading(stream, "Getting started");
     write_example(stream, &cli_train, 0);

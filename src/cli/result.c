@@ -83,7 +83,7 @@ static void measure(column *of, const json_t *rows) {
         fractions |= value > floor(value);
         largest = fmax(largest, value);
     }
-    of->decimals = !fractions || largest >= 1000 || largest < 0.01 ? 0 : largest <= 1 ? 4 : largest < 100 ? 3 : 1;
+    of->decimals = !fractions || largest >= 1000 || largest < 0.001 ? 0 : largest <= 1 ? 4 : largest < 100 ? 3 : 1;
     of->width = cli_width(of->key);
     json_array_foreach (rows, index, row) {
         cell text;
