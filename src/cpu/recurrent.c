@@ -52,7 +52,7 @@ static void multiply(const lane_group *g, product p) {
     p.depth = (int)g->job->depth;
     p.ahead = &g->w->ahead;
     g->w->simd->multiply(&p);
-    g->w->ahead.count = g->w->ahead.current = 0;
+    g->w->ahead.count = 0;
 }
 
 static void look_at_step(const lane_group *g, const view *v, int64_t t) {
