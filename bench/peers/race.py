@@ -53,13 +53,11 @@ def glia(command: str, entry: Entry, *options: object) -> dict[str, Any]:
     words = [os.environ["GLIA"], command, f"classify/{entry.network}", "--json", "--quiet", *map(str, options)]
     words += [f"--set={setting}" for setting in entry.settings]
     words += [f"--size={entry.example[-1]}"] if len(entry.example) == 3 else []
-    with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        sys.exit(f"error: {' '.join(words)} failed")
-    return json.loads(output) | {"peak_megabytes": usage.ru_maxrss * 1024 / 1e6}
+    # A child's peak starts at its parent's size, so the parent must be smaller than Python.
+    done = subprocess.run(["time", "--format=%M", *words], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(words)}\n{done.stderr}")
+    return json.loads(done.stdout) | {"peak_megabytes": int(done.stderr.split()[-1]) * 1024 / 1e6}
 
 
 def ways_to_run(entry: Entry, train: bool, options: argparse.Namespace) -> list[str]:
