@@ -12,6 +12,9 @@ class Entry:
     settings: tuple[str, ...] = ()
     inference: bool = True
 
+    def batch_on(self, device: str) -> int:
+        return self.batch if device == "cpu" else max(self.batch, 64)
+
 
 ENTRIES = {
     entry.network: entry

@@ -31,8 +31,8 @@ SPIN_SECONDS = 0.25  # idle threads of a peer spin for up to 0.2 s
 class Peer:
     """A worker.py process."""
 
-    def __init__(self, threads: int, environment: dict[str, str]) -> None:
-        command = [sys.executable, str(Path(__file__).with_name("worker.py")), str(threads)]
+    def __init__(self, threads: int, environment: dict[str, str], device: str = "cpu") -> None:
+        command = [sys.executable, str(Path(__file__).with_name("worker.py")), str(threads), device]
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | environment
         )
@@ -84,8 +84,9 @@ def race(peer: Peer, entry: Entry, train: bool, options: argparse.Namespace) -> 
     tried = {way: peer.time(way, options.seconds / 2) for way in ways}
     best = min(ways, key=tried.__getitem__)
 
-    batch = entry.batch if train else 1
+    batch = entry.batch_on(options.device) if train else 1
     bench = ["--train"] * train + ["--batch", batch, "--threads", options.threads, f"--set=seconds={options.seconds}"]
+    bench += ["--device", options.device]
     rounds = [(glia("bench", entry, *bench), peer.time(best, options.seconds)) for _ in range(options.rounds)]
     profile = {} if options.quick else glia("bench", entry, *bench[:-1], "--set=seconds=0.01", "--profile")
     ms, peer_ms = statistics.median(own["ms"] for own, _ in rounds), statistics.median(ms for _, ms in rounds)
@@ -128,6 +129,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("-h", "--help", action="store_true", help="show this help")
     parser.add_argument("--quick", action="store_true", help="one round, no torch.compile or memory; stores nothing")
     parser.add_argument("--avx2", action="store_true", help="hold both sides to AVX2")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="cuda: only training; stores nothing")
     parser.add_argument("--compile", action=switch, default=True, help="try torch.compile: up to minutes a network")
     parser.add_argument("--memory", action=switch, default=True, help="measure PyTorch's peak memory")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
@@ -138,12 +140,14 @@ def read_options() -> argparse.Namespace:
         parser.exit(message=parser.format_help())  # standard output is for the results to store
     if options.quick:
         options.rounds, options.compile, options.memory = 1, False, False
+    if options.device != "cpu":
+        options.memory = False
     return options
 
 
-def choose(patterns: list[str]) -> dict[str, Entry]:
+def choose(patterns: list[str], device: str) -> dict[str, Entry]:
     rows = {f"train/{name}": entry for name, entry in ENTRIES.items()}
-    rows |= {f"infer/{name}": entry for name, entry in ENTRIES.items() if entry.inference}
+    rows |= {f"infer/{name}": entry for name, entry in ENTRIES.items() if entry.inference and device == "cpu"}
     chosen: dict[str, Entry] = {}
     for pattern in patterns or ["*"]:
         found = {row: entry for row, entry in rows.items() if fnmatch(row, pattern) or fnmatch(entry.network, pattern)}
@@ -154,17 +158,17 @@ def choose(patterns: list[str]) -> dict[str, Entry]:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     options = read_options()
-    rows = choose(options.rows)
+    rows = choose(options.rows, options.device)
     os.environ.update(AVX2 if options.avx2 else {})
     ratios: dict[str, list[float]] = {}
     print(f"{'row':24}{'glia ms':>10}{'peer ms':>10}{'ratio':>7}{'glia MB':>9}{'peer MB':>9}  tried", file=sys.stderr)
-    peer = Peer(options.threads, KEEP_MEMORY)
+    peer = Peer(options.threads, KEEP_MEMORY, options.device)
     with peer.process:
         for row, entry in rows.items():
             result = {"row": row + "/avx2" * options.avx2} | race(peer, entry, row.startswith("train/"), options)
             ratios.setdefault(result["mode"], []).append(result["ratio"])
             show(result)
-            if not options.quick:
+            if not options.quick and options.device == "cpu":
                 print(json.dumps(result), flush=True)
     for mode, values in ratios.items():
         print(

@@ -20,24 +20,29 @@ Step = Callable[[], object]
 LEAST_STEPS = 3
 
 
-def training_step(model: torch.nn.Module, entry: Entry, way: str) -> Step:
-    model = copy.deepcopy(model).train()
-    inputs = torch.randn(entry.batch, *entry.example)
-    labels = torch.randint(entry.classes, (entry.batch,))
+def training_step(model: torch.nn.Module, entry: Entry, way: str, device: str) -> Step:
+    """As in glia, a step starts with its batch in the host's memory and ends with its loss there."""
+    model = copy.deepcopy(model).train().to(device)
+    inputs = torch.randn(entry.batch_on(device), *entry.example)
+    labels = torch.randint(entry.classes, (len(inputs),))
     if way != "eager" and inputs.dim() == 4:
         model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         inputs = inputs.contiguous(memory_format=torch.channels_last)
+    if device != "cpu":
+        inputs, labels = inputs.pin_memory(), labels.pin_memory()
     optimiser = torch.optim.SGD(model.parameters(), lr=1e-4, momentum=0.9, fused=True)
 
-    def loss() -> torch.Tensor:
-        return torch.nn.functional.cross_entropy(model(inputs), labels)
+    def loss(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.cross_entropy(model(x), y)
 
     forward = torch.compile(loss) if way == "compile" else loss
 
-    def step() -> None:
+    def step() -> float:
         optimiser.zero_grad()
-        forward().backward()
+        result = forward(inputs.to(device, non_blocking=True), labels.to(device, non_blocking=True))
+        result.backward()
         optimiser.step()
+        return result.item()
 
     return step
 
@@ -86,9 +91,11 @@ def median_ms(step: Step, seconds: float) -> float:
 class Worker:
     """Each method is a request."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, device: str) -> None:
         torch.set_num_threads(threads)
-        self.threads = threads
+        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.benchmark = True
+        self.threads, self.device = threads, device
         self.steps: dict[str, Step] = {}
 
     def prepare(self, network: str, train: bool, ways: list[str]) -> int:
@@ -99,7 +106,10 @@ class Worker:
         model = twins.build(network, entry.classes)
         onnx = b"" if train else export(model, entry)
         for way in ways:
-            step = training_step(model, entry, way) if train else inference_step(onnx, entry, way, self.threads)
+            if train:
+                step = training_step(model, entry, way, self.device)
+            else:
+                step = inference_step(onnx, entry, way, self.threads)
             step()
             self.steps[way] = step
         return sum(parameter.numel() for parameter in model.parameters())
@@ -118,7 +128,7 @@ class Worker:
 def main() -> None:
     warnings.simplefilter("ignore")
     answers, sys.stdout = sys.stdout, sys.stderr
-    worker = Worker(int(sys.argv[1]))
+    worker = Worker(int(sys.argv[1]), sys.argv[2])
     for line in sys.stdin:
         method, *arguments = json.loads(line)
         print(json.dumps(getattr(worker, method)(*arguments)), file=answers, flush=True)

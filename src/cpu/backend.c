@@ -163,14 +163,6 @@ static void run_task(void *argument, int64_t task, int thread) {
     s->run(j, &w, task);
 }
 
-static bool run_host(const node *n, glia_error *error) {
-    glia_array inputs[MAX_INPUTS];
-    for (int i = 0; i < n->input_count; i++)
-        inputs[i] = (glia_array){n->in[i]->type, n->in[i]->shape, n->in[i]->place.data};
-    return n->op->host(n, inputs, n->out[0]->place.data) ||
-           glia_fail(error, GLIA_ERROR_ARGUMENT, "the custom op \"%s\" failed", n->custom->name);
-}
-
 static bool run(void *state, plan *p, size_t first, size_t count, glia_error *error) {
     const processor *cpu = state;
     uint64_t mode = glia_flush_denormals();
@@ -178,7 +170,7 @@ static bool run(void *state, plan *p, size_t first, size_t count, glia_error *er
     for (const step *s = p->steps + first; ok && s < p->steps + first + count; s++) {
         const job *j = s->job;
         if (s->node && s->node->op->kind == OP_HOST) {
-            ok = run_host(s->node, error);
+            ok = glia_run_host(p, s->node, error);
             continue;
         }
         for (size_t i = 0; i < COUNT_OF(j->stages); i++)

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { ALIGNMENT = 64, PAGE = 4096, SMALL = 4096 };
+enum { ALIGNMENT = 64, PAGE = 4096, SMALL = 4096, LARGEST_OVERLAPPING = 32 << 20 };
 
 typedef struct buffer {
     size_t bytes, *offset;
@@ -81,6 +81,7 @@ bool glia_place(plan *p, int threads) {
     size_t floor = p->arena_bytes = p->scratch_bytes * (size_t)threads;
     buffer *placed = NULL;
     for (buffer *b = m.buffers; b < m.buffers + count; b++) {
+        b->last += b->bytes <= LARGEST_OVERLAPPING ? p->device->overlapping_steps : 0;
         if (p->reference || b->bytes <= SMALL) /* searching for a gap would take longer than it is worth */
             *b->offset = p->arena_bytes;
         else

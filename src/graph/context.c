@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/shape.h"
+#include "base/system.h"
 #include "graph/plan.h"
 #include "graph/store.h"
 
@@ -67,6 +68,10 @@ void *glia_context_device(glia_context *context) {
     return context->state;
 }
 
+size_t glia_context_available(const glia_context *context) {
+    return context->device->available ? context->device->available() + context->arena_bytes : glia_available_memory();
+}
+
 static bool serves(const plan *p, const glia_graph *graph, const glia_call *call) {
     if (p->source_serial != graph->serial || p->output_count != call->output_count)
         return false;
@@ -125,8 +130,8 @@ plan *glia_context_load(glia_context *context, const glia_call *call, glia_error
             glia_fail(error, GLIA_ERROR_ARGUMENT, "input \"%s\" was fed no data", t->node->name);
             return NULL;
         }
-        if (!context->device->upload(t->place.data, fed.values.data, (size_t)count_of(t) * glia_type_size(t->type),
-                                     error))
+        if (!(p->device->feed ? p->device->feed(context->state, t->place.data, fed.values.data, bytes_in(t), error)
+                              : p->device->upload(t->place.data, fed.values.data, bytes_in(t), error)))
             return NULL;
     }
     return p;
@@ -141,11 +146,10 @@ bool glia_run(glia_context *context, const glia_call *call, glia_array *results,
     char *next = context->results;
     for (size_t i = 0; results && i < p->output_count; i++) {
         const glia_tensor *t = p->outputs[i].tensor;
-        int64_t bytes = count_of(t) * (int64_t)glia_type_size(t->type);
-        if (!context->device->download(next, t->place.data, (size_t)bytes, error))
+        if (!context->device->download(next, t->place.data, bytes_in(t), error))
             return false;
         results[i] = (glia_array){t->type, t->shape, next};
-        next += round_up(bytes, 16);
+        next += round_up((int64_t)bytes_in(t), 16);
     }
     return true;
 }

@@ -14,6 +14,9 @@ thread_pool *glia_context_pool(glia_context *context);
 /* The back end's state. */
 void *glia_context_device(glia_context *context);
 
+/* Bytes that its device still has for tensors. */
+size_t glia_context_available(const glia_context *context);
+
 /* The call's plan, from the cache or new. It lasts until the context's next use. */
 struct plan *glia_context_plan(glia_context *context, const glia_call *call, glia_error *error);
 

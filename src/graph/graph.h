@@ -91,6 +91,10 @@ static inline int64_t count_of(const glia_tensor *tensor) {
     return glia_shape_count(tensor->shape);
 }
 
+static inline size_t bytes_in(const glia_tensor *tensor) {
+    return (size_t)count_of(tensor) * glia_type_size(tensor->type);
+}
+
 /* For shape rules: fails the graph, naming the layer, the op and its inputs' shapes. Returns false. */
 bool glia_refuse(const node *n, const char *format, ...) GLIA_PRINTF(2, 3);
 

@@ -128,3 +128,26 @@ void glia_operands(const node *n, operands *k) {
 int64_t glia_items(const node *n) {
     return n->op->items ? n->op->items(n) : count_of(n->out[0]);
 }
+
+bool glia_run_host(const plan *p, const node *n, glia_error *error) {
+    bool ok = true, shared = p->device->shares_memory;
+    glia_array inputs[MAX_INPUTS];
+    void *copies[MAX_INPUTS] = {0};
+    for (int i = 0; i < n->input_count; i++) {
+        const glia_tensor *t = n->in[i];
+        if (ok && !shared && reads_values(n, i))
+            ok = (copies[i] = glia_allocate(bytes_in(t), 1, error)) &&
+                 p->device->download(copies[i], t->place.data, bytes_in(t), error);
+        inputs[i] = (glia_array){t->type, t->shape, shared ? t->place.data : copies[i]};
+    }
+    const glia_tensor *y = n->out[0];
+    void *output = shared ? y->place.data : glia_allocate(bytes_in(y), 1, error);
+    ok = ok && output &&
+         (n->op->host(n, inputs, output) ||
+          glia_fail(error, GLIA_ERROR_ARGUMENT, "the custom op \"%s\" failed", n->custom->name)) &&
+         (shared || p->device->upload(y->place.data, output, bytes_in(y), error));
+    for (int i = 0; i < n->input_count; i++)
+        free(copies[i]);
+    free(shared ? NULL : output);
+    return ok;
+}

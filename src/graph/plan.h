@@ -107,6 +107,9 @@ double glia_node_operations(const node *n);
 void glia_operands(const node *n, operands *k);
 int64_t glia_items(const node *n);
 
+/* Runs an OP_HOST node, on copies of its tensors if the device's memory is its own. */
+bool glia_run_host(const plan *p, const node *n, glia_error *error);
+
 /* The graph that a call runs, or NULL with what is wrong with the call. */
 const glia_graph *glia_call_graph(const glia_call *call, glia_error *error);
 

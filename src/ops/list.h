@@ -4,7 +4,10 @@
 #define GLIA_OPS_LIST_H
 
 #include "graph/graph.h"
+
+#ifndef __CUDACC__
 #include "graph/onnx.h"
+#endif
 
 GLIA_BEGIN
 

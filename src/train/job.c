@@ -5,6 +5,7 @@
 #include "base/monitor.h"
 #include "base/shape.h"
 #include "base/system.h"
+#include "graph/context.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -173,7 +174,7 @@ static bool measure(job *j, runner *r, size_t count, double *bytes, glia_error *
 }
 
 bool glia_runner_check_memory(job *j, runner *r, size_t count, double more, double *bytes, glia_error *error) {
-    double available = (double)glia_available_memory(), smaller;
+    double available = (double)glia_context_available(j->context), smaller;
     if (!measure(j, r, count, bytes, error))
         return false;
     if (*bytes + more <= available)

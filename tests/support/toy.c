@@ -52,7 +52,7 @@ static bool listen_to(const glia_event *event, void *user) {
 }
 
 glia_options toy_options(const char *const *settings, transcript *said) {
-    return (glia_options){settings, 2, NULL, {said ? listen_to : NULL, said}};
+    return (glia_options){settings, 2, getenv("GLIA_TEST_DEVICE"), {said ? listen_to : NULL, said}};
 }
 
 void toy_train(glia_training training, const char *const *settings, transcript *said) {

@@ -26,7 +26,7 @@ typedef struct {
     int steps, stop_at;
 } transcript;
 
-/* On two threads. `said` may be NULL. */
+/* On two threads, and on the device that GLIA_TEST_DEVICE names. `said` may be NULL. */
 glia_options toy_options(const char *const *settings, transcript *said);
 
 /* These fail the test unless the call succeeds, or is refused with this status and a message that holds `words`. */

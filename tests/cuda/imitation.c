@@ -1,0 +1,96 @@
+#include "imitation.h"
+
+#include "cpu/cpu.h"
+#include "cuda/order.h"
+#include "cuda/route.h"
+#include "cuda/sweep_thread.h"
+#include "support/check.h"
+
+/* What nothing has written reads as NaN. */
+static void *allocate(size_t bytes, glia_error *error) {
+    void *memory = glia_cpu_backend.allocate(bytes, error);
+    return memory ? memset(memory, 0xff, bytes) : NULL;
+}
+
+static bool prepare(void *state, plan *p, step *s, glia_error *error) {
+    (void)state;
+    const sweep_job *j = s->job = s->epilogue ? glia_sweep_create(p, s->epilogue) : NULL;
+    s->workspace_bytes = j ? j->workspace_bytes : 0;
+    return glia_graph_check(p->graph, error);
+}
+
+static void run_sweep(const sweep_job *j) {
+    const sweep *s = &j->kernel;
+    lanes *shared = allocate(j->shared_bytes, NULL);
+    for (int64_t block = 0; s->count && block < j->column_blocks; block++)
+        for (int part = 0; part < s->parts; part++) {
+            for (int thread = 0; thread < s->width * s->height; thread++)
+                sweep_rows(s, shared, block, part, thread);
+            for (int column = 0; s->reduces && column < s->width * LANES; column++)
+                sweep_record(s, shared, block, part, column);
+        }
+    glia_cpu_backend.release(shared);
+    sweep_total total;
+    for (int i = 0; i < s->count; i++)
+        for (int64_t output = 0; glia_sweep_total(j, i, &total) && output < total.outputs; output++) {
+            double sums[MOMENT_COUNT];
+            for (int which = 0; which < MOMENT_COUNT; which++)
+                sums[which] = sweep_gather(&total, which, output, 0, 1);
+            sweep_finish(&total, output, sums);
+        }
+}
+
+static bool run_step(const plan *p, const step *s, glia_error *error) {
+    const node *n = s->node;
+    sweep_job *j = s->job;
+    if (glia_route(p, n) == BY_HOST)
+        return glia_run_host(p, n, error);
+    if (j)
+        glia_sweep_attach(j, p->arena + s->workspace_offset);
+    if (n) {
+        operands k;
+        glia_operands(n, &k);
+        if (j) {
+            k.out[0].data = j->result;
+            glia_dense_strides(k.out[0].shape, s->epilogue->order, k.out[0].strides);
+        }
+        for (int64_t item = 0, items = glia_items(n); item < items; item++)
+            n->op->kernel(&k, item);
+    }
+    if (j)
+        run_sweep(j);
+    return true;
+}
+
+static bool note_depth(size_t index, const size_t *waits, size_t wait_count, void *user, glia_error *error) {
+    int64_t *depths = user;
+    (void)error;
+    for (size_t i = 0; i < wait_count; i++)
+        depths[index] = max64(depths[index], depths[waits[i]] + 1);
+    return true;
+}
+
+/* Each step runs as early as its waits allow, and later ones first, so a missing wait changes the result. */
+static bool run(void *state, plan *p, size_t first, size_t count, glia_error *error) {
+    int64_t *depths = glia_allocate(count, sizeof *depths, error);
+    bool ok = depths && glia_order_steps(p, first, count, note_depth, depths, error);
+    (void)state;
+    for (int64_t depth = 0; ok && depth < (int64_t)count; depth++)
+        for (size_t i = count; ok && i-- > 0;)
+            ok = depths[i] != depth || run_step(p, &p->steps[first + i], error);
+    free(depths);
+    return ok;
+}
+
+backend imitation_gpu(void) {
+    backend b = glia_cpu_backend;
+    b.name = "the imitation GPU";
+    b.shares_memory = false;
+    b.overlapping_steps = OVERLAPPING_STEPS;
+    b.allocate = allocate;
+    b.wish = glia_cuda_wish;
+    b.prepare = prepare;
+    b.forget = NULL;
+    b.run = run;
+    return b;
+}
