@@ -29,6 +29,16 @@ add_library(glia_nothing OBJECT ${PROJECT_BINARY_DIR}/nothing.c)
 glia_offer(core glia-core glia_core)
 glia_offer(glia glia glia_full glia_core)
 
+# Whatever holds the engine looks for the CUDA module beside itself and, once installed, among the libraries.
+if(TARGET glia_cuda)
+  include(GNUInstallDirs)
+  file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(glia_command glia_core_shared glia_glia_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                        INSTALL_RPATH "$ORIGIN;$ORIGIN/${to_libraries}")
+  set(CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR})
+  set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+endif()
+
 # A project that adds glia builds only what it links.
 if(NOT GLIA_INSTALL AND NOT glia_is_top)
   set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)

@@ -27,19 +27,17 @@ if(NOT CMAKE_CUDA_COMPILER)
 endif()
 enable_language(CUDA)
 
-# One file holds every op's reference kernels, each source in a namespace of its own and after all their headers.
+# One file holds every op's reference kernels, each source in a namespace of its own.
 file(GLOB op_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/ops/*.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../ops/list.h)
 foreach(source ${op_sources})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../${source})
-  file(READ ../${source} text)
-  if(text MATCHES "(.*)#ifndef __CUDACC__")
-    string(REGEX MATCHALL "#include [^\n]*\n" includes "${CMAKE_MATCH_1}")
+  file(STRINGS ../${source} has_kernels REGEX "^#ifndef __CUDACC__")
+  if(has_kernels)
     string(MAKE_C_IDENTIFIER ${source} space)
-    string(APPEND headers ${includes})
     string(APPEND bodies "namespace ${space} {\n#include \"${source}\"\n}\nusing namespace ${space};\n")
   endif()
 endforeach()
-file(CONFIGURE OUTPUT reference_kernels.inc CONTENT "${headers}${bodies}")
+file(CONFIGURE OUTPUT reference_kernels.inc CONTENT "${bodies}")
 
 add_library(glia_cuda_kernels OBJECT kernels.cu)
 target_include_directories(glia_cuda_kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR} .. ../../include)
@@ -53,3 +51,4 @@ target_link_libraries(glia_cuda PRIVATE glia_core CUDA::cudart_static CUDA::cubl
 target_link_options(glia_cuda PRIVATE LINKER:--gc-sections,--as-needed,--no-undefined,--exclude-libs=ALL)
 set_target_properties(glia_cuda PROPERTIES OUTPUT_NAME glia-cuda-${PROJECT_VERSION} INSTALL_RPATH_USE_LINK_PATH ON
                                            LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(glia_command glia_cuda)

@@ -135,6 +135,7 @@ bool glia_launch_step(gpu *g, const plan *p, const step *s, glia_error *error) {
 
 static const backend table = {
     .name = "cuda",
+    .filter_order = "0231",
     .fuses_reductions = true,
     .overlapping_steps = OVERLAPPING_STEPS,
     .allocate = allocate,

@@ -4,7 +4,7 @@
 
 #include "reference_kernels.inc" /* the top of each file in src/ops; CMake lists them */
 
-enum { WARP = 32, LARGEST_TEAM = 512, ITEM_THREADS = 128, MOST_BLOCKS = 1 << 20 };
+enum { WARP = 32, LARGEST_TEAM = 512, ITEM_THREADS = 128, FEW_ITEMS = 1024, MOST_BLOCKS = 1 << 20 };
 
 /* ---- Teams: a block whose threads share one output ---- */
 
@@ -108,13 +108,14 @@ cudaError_t glia_launch_team(cudaStream_t stream, const node *n) {
 /* Numbers the work items so that neighbouring threads write neighbouring memory. */
 struct item_order {
     int64_t count;
+    bool teams;                                          /* each item has a block */
     int rank;                                            /* 0 leaves them as they are */
     int64_t dims[GLIA_MAX_RANK], strides[GLIA_MAX_RANK]; /* fastest first */
 };
 
 static item_order order_of(const node *n) {
     const glia_tensor *t = n->op->kind == OP_ASSIGN ? n->in[0] : n->out[0];
-    item_order order = {glia_items(n)};
+    item_order order = {glia_items(n), n->op->team != 0};
     int64_t strides[GLIA_MAX_RANK];
     glia_dense_strides(t->shape, glia_row_major(t->shape.rank), strides);
     if (order.count != count_of(t) || glia_is_dense(t->shape, strides, t->place.order))
@@ -130,7 +131,9 @@ static item_order order_of(const node *n) {
 template <void kernel(int, const operands *, int64_t)>
 static __global__ void run_items(const __grid_constant__ operands k, const __grid_constant__ item_order order,
                                  int code) {
-    for (int64_t at = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; at < order.count; at += gridDim.x * blockDim.x) {
+    int64_t per_block = order.teams ? 1 : blockDim.x;
+    for (int64_t at = blockIdx.x * per_block + (order.teams ? 0 : threadIdx.x); at < order.count;
+         at += gridDim.x * per_block) {
         int64_t item = 0, rest = at;
         for (int i = 0; i < order.rank; rest /= order.dims[i++])
             item += rest % order.dims[i] * order.strides[i];
@@ -153,7 +156,11 @@ cudaError_t glia_launch_reference(cudaStream_t stream, const node *n) {
     item_order order = order_of(n);
     if (!kernel)
         return cudaErrorInvalidDeviceFunction;
-    if (order.count)
-        kernel<<<blocks_for(divide_up(order.count, ITEM_THREADS)), ITEM_THREADS, 0, stream>>>(k, order, n->op->code);
+    /* An op's own items may be long and branch apart, so a few of them each get a block. */
+    int64_t per_block = order.teams    ? 1
+                        : n->op->items ? min64(ITEM_THREADS, divide_up(order.count, FEW_ITEMS))
+                                       : ITEM_THREADS;
+    kernel<<<blocks_for(divide_up(order.count, per_block)), order.teams ? n->op->team : per_block, 0, stream>>>(
+        k, order, n->op->code);
     return cudaGetLastError();
 }

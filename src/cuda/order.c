@@ -16,7 +16,7 @@ typedef struct {
 } footprints;
 
 static bool writes(const step *s, const glia_tensor *t) {
-    if (s->node && (t->node == s->node || (s->node->op->kind == OP_ASSIGN && t == s->node->in[0])))
+    if (s->node && (t->node == s->node || (s->node->op->kind == OP_ASSIGN && t->node->entry)))
         return true;
     for (int i = 0; s->epilogue && i < s->epilogue->count; i++) {
         const instruction *next = &s->epilogue->code[i];

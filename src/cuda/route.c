@@ -1,5 +1,6 @@
 #include "cuda/route.h"
 
+#include "ops/sequence.h"
 #include "ops/window.h"
 
 enum { SHORTEST_TEAM_REDUCTION = 64 };
@@ -48,5 +49,7 @@ void glia_cuda_wish(const node *n, wishes *w) {
             w->in[i] = matrix_order(n->in[i]);
         w->out[0] = matrix_order(n->input_count > 2 ? n->in[2] : n->out[0]);
         w->epilogue = true;
+    } else if (is_op(n, "recur") || is_op(n, "unrecur")) { /* neighbouring units read neighbouring weights */
+        w->in[RECUR_WEIGHT] = glia_order(is_op(n, "recur") ? "10" : "01");
     }
 }

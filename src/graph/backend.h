@@ -24,7 +24,7 @@ typedef struct {
     const char *filter_order; /* in which convolutions will want their weights, so that loading lays them out once */
     bool shares_memory;       /* with the host */
     bool fuses_reductions;    /* whether its programs can end in sums and moments */
-    int overlapping_steps; /* small buffers are not reused for this many steps, which may then run side by side */
+    int overlapping_steps;    /* small buffers are not reused for this many steps, which may then run side by side */
 
     /* Aligned to 64 bytes. Releasing NULL is harmless. */
     void *(*allocate)(size_t bytes, glia_error *error);

@@ -8,6 +8,17 @@
 
 enum { MAX_INPUTS = 10, MAX_OUTPUTS = 4, MAX_INTS = 12, MAX_FLOATS = 4 };
 
+/* On a GPU, an op that has a `team` gives each work item to that many threads. All of them run its kernel and share out
+ * the turns of each TEAM_FOR, so it writes only within such loops. One value of the counter always goes to the same
+ * thread; what the others wrote is there after TEAM_WAIT. */
+#ifdef __CUDA_ARCH__
+#define TEAM_FOR(i, count) for (int64_t i = threadIdx.x; i < (count); i += blockDim.x)
+#define TEAM_WAIT() __syncthreads()
+#else
+#define TEAM_FOR(i, count) for (int64_t i = 0; i < (count); i++) // NOLINT(bugprone-macro-parentheses)
+#define TEAM_WAIT() (void)0
+#endif
+
 /* A node's settings. Its op says what each means. */
 typedef struct {
     int64_t ints[MAX_INTS];

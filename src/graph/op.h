@@ -63,6 +63,7 @@ typedef struct op {
     /* The reference kernel computes one work item. By default there is one for each element of the first output. */
     void (*kernel)(const operands *k, int64_t item);
     int64_t (*items)(const node *n);
+    int team;                            /* the GPU threads that share an item, if its kernel uses TEAM_FOR */
     double (*operations)(const node *n); /* by default, one for each element of the largest tensor */
 
     /* OP_VIEW: the output's strides and offset from those of the input. False if the input must be made dense. */

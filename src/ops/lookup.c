@@ -16,11 +16,11 @@ PORTABLE void lookup_kernel(const operands *k, int64_t item) {
 /* unlookup(g, ids, like table): one row of the table's gradient. */
 PORTABLE void unlookup_kernel(const operands *k, int64_t row) {
     const view *g = &k->in[0], *ids = &k->in[1];
-    for (int64_t column = 0; column < g->shape.dims[1]; column++)
+    TEAM_FOR (column, g->shape.dims[1])
         *float_at2(&k->out[0], row, column) = 0;
     for (int64_t bag = 0; bag < ids->shape.dims[0]; bag++)
         for (int64_t slot = 0; slot < ids->shape.dims[1]; slot++)
-            for (int64_t column = 0; int_at(ids, bag, slot) == row && column < g->shape.dims[1]; column++)
+            TEAM_FOR (column, int_at(ids, bag, slot) == row ? g->shape.dims[1] : 0)
                 *float_at2(&k->out[0], row, column) += *float_at2(g, bag, column);
 }
 
@@ -30,9 +30,10 @@ PORTABLE void chain_ids_kernel(const operands *k, int64_t place) {
     const view *ids = &k->in[0];
     int64_t slots = ids->shape.dims[1];
     int32_t id = int_at(ids, place / slots, place % slots), first = id < 0 ? -1 : id, next = -1;
-    for (int64_t other = k->out[0].shape.dims[0] - 1; id >= 0 && other >= 0; other--)
-        if (int_at(ids, other / slots, other % slots) == id) {
-            next = other > place ? (int32_t)other : next;
+    for (int64_t slot = 0; id >= 0 && slot < slots; slot++)
+        for (int64_t bag = 0; bag < ids->shape.dims[0]; bag++) {
+            int64_t other = int_at(ids, bag, slot) == id ? bag * slots + slot : place;
+            next = other > place && (next < 0 || other < next) ? (int32_t)other : next;
             first = other < place ? -1 : first;
         }
     ((int32_t *)k->out[0].data)[place] = first;
@@ -43,7 +44,7 @@ PORTABLE void update_rows_kernel(const operands *k, int64_t first) {
     const view *table = &k->in[ROWS_TABLE], *g = &k->in[ROWS_GRADIENT];
     row_update u = row_update_of(k);
     int64_t row = int_at(&k->in[ROWS_FIRSTS], first, 0), slots = k->in[ROWS_FIRSTS].shape.dims[0] / g->shape.dims[0];
-    for (int64_t column = 0; row >= 0 && row < table->shape.dims[0] && column < table->shape.dims[1]; column++) {
+    TEAM_FOR (column, row >= 0 && row < table->shape.dims[0] ? table->shape.dims[1] : 0) {
         float sum = 0, unused = 0;
         for (int64_t place = first; place >= 0; place = int_at(&k->in[ROWS_NEXTS], place, 0))
             sum += *float_at2(g, place / slots, column);
@@ -128,7 +129,8 @@ const op glia_unlookup_op = {"unlookup",
                              .any_type = 2,
                              .shape = unlookup_shape,
                              .kernel = unlookup_kernel,
-                             .items = glia_item_per_row};
+                             .items = glia_item_per_row,
+                             .team = 32};
 
 static bool chain_shape(node *n) {
     n->out[0]->shape = n->out[1]->shape = (glia_shape){1, {count_of(n->in[0])}};
@@ -162,6 +164,7 @@ const op glia_update_rows_op = {"update_rows",
                                 .shape = update_shape,
                                 .kernel = update_rows_kernel,
                                 .items = update_items,
+                                .team = 128,
                                 .operations = update_operations};
 
 #endif

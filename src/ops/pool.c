@@ -27,18 +27,32 @@ PORTABLE void pool_window(const operands *k, int64_t item, bool largest) {
         *float_at(&k->out[1], &p) = (float)chosen;
 }
 
+typedef struct {
+    int64_t first, end;
+} span;
+
+/* For an unpool: along height (0) or width (1), the windows that hold an input. */
+PORTABLE span windows_over(const operands *k, int along, int64_t input) {
+    int64_t at = input + k->attr.ints[WINDOW_PAD + along], size = k->attr.ints[WINDOW_SIZE + along];
+    int64_t stride = k->attr.ints[WINDOW_STRIDE + along], windows = k->in[0].shape.dims[2 + along];
+    span s = {at < size ? 0 : (at - size) / stride + 1, at / stride < windows ? at / stride + 1 : windows};
+    return s;
+}
+
 /* With `largest`, the second input says which tap of each window gets its gradient. */
 PORTABLE void unpool_window(const operands *k, int64_t item, bool largest) {
     const view *g = &k->in[0];
     position p = position_of(&k->out[0].shape, item);
     int64_t width = k->attr.ints[WINDOW_SIZE + 1];
     float sum = 0;
-    for (int64_t tap = 0; tap < k->attr.ints[WINDOW_SIZE] * width; tap++) {
-        int64_t row = window_output(&k->attr, 0, p.at[2], tap / width, g->shape.dims[2]);
-        int64_t column = window_output(&k->attr, 1, p.at[3], tap % width, g->shape.dims[3]);
-        if (row >= 0 && column >= 0 && (!largest || *float_at4(&k->in[1], p.at[0], p.at[1], row, column) == (float)tap))
-            sum += *float_at4(g, p.at[0], p.at[1], row, column);
-    }
+    span rows = windows_over(k, 0, p.at[2]), columns = windows_over(k, 1, p.at[3]);
+    for (int64_t row = rows.first; row < rows.end; row++)
+        for (int64_t column = columns.first; column < columns.end; column++) {
+            int64_t tap =
+                (p.at[2] - window_input(&k->attr, 0, row, 0)) * width + p.at[3] - window_input(&k->attr, 1, column, 0);
+            if (!largest || *float_at4(&k->in[1], p.at[0], p.at[1], row, column) == (float)tap)
+                sum += *float_at4(g, p.at[0], p.at[1], row, column);
+        }
     *float_at(&k->out[0], &p) = sum;
 }
 
@@ -70,10 +84,6 @@ PORTABLE void pool_area_kernel(const operands *k, int64_t item) {
     }
     *float_at(&k->out[0], &p) = (float)area;
 }
-
-typedef struct {
-    int64_t first, end;
-} span;
 
 /* Which of `many` cells overlap cell `index` of `few` that cover the same length, whichever number is the larger. */
 PORTABLE span overlap(int64_t index, int64_t few, int64_t many) {

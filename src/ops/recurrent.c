@@ -7,7 +7,7 @@
 
 PORTABLE void fill_steps(const view *v, int64_t example, int64_t first) {
     for (int64_t t = first; t < v->shape.dims[1]; t++)
-        for (int64_t i = 0; i < v->shape.dims[2]; i++)
+        TEAM_FOR (i, v->shape.dims[2])
             *float_at3(v, example, t, i) = 0;
 }
 
@@ -16,7 +16,8 @@ PORTABLE void recur_step(const operands *k, int64_t example, int64_t t) {
     const view *w = &k->in[RECUR_WEIGHT], *bias = &k->in[RECUR_BIAS], *state = &k->out[1];
     int cell = (int)k->attr.ints[RECUR_CELL];
     int64_t hidden = w->shape.dims[1];
-    for (int64_t unit = 0; unit < hidden; unit++) {
+    TEAM_WAIT();
+    TEAM_FOR (unit, hidden) {
         float x[MOST_GATES] = {0}, r[MOST_GATES] = {0}, kept[MOST_KEPT] = {0};
         for (int gate = 0; gate < gates_of(cell); gate++) {
             double sum = ((const float *)bias->data)[(gate * hidden + unit) * bias->strides[0]];
@@ -33,13 +34,14 @@ PORTABLE void recur_step(const operands *k, int64_t example, int64_t t) {
         for (int i = 0; k->attr.ints[RECUR_KEEPS] && i < kept_of(cell); i++)
             *float_at3(&k->out[2], example, t, i * hidden + unit) = kept[i];
     }
-    for (int64_t unit = 0; unit < hidden; unit++)
+    TEAM_WAIT();
+    TEAM_FOR (unit, hidden)
         *float_at2(state, example, unit) = *float_at3(&k->out[0], example, t, unit);
 }
 
 PORTABLE void recur_kernel(const operands *k, int64_t example) {
     int64_t length = length_at(&k->in[RECUR_LENGTHS], example, k->out[0].shape.dims[1]);
-    for (int64_t i = 0; i < k->out[1].shape.dims[1]; i++)
+    TEAM_FOR (i, k->out[1].shape.dims[1])
         *float_at2(&k->out[1], example, i) =
             k->input_count > RECUR_START ? *float_at2(&k->in[RECUR_START], example, i) : 0;
     for (int64_t i = 0; i < length; i++)
@@ -55,7 +57,8 @@ PORTABLE void unrecur_step(const operands *k, int64_t example, int64_t t) {
     int cell = (int)k->attr.ints[RECUR_CELL];
     const view *w = &k->in[RECUR_WEIGHT], *state = &k->out[1], *products = &k->out[cell == GLIA_GRU ? 2 : 0];
     int64_t hidden = w->shape.dims[1];
-    for (int64_t unit = 0; unit < hidden; unit++) {
+    TEAM_WAIT();
+    TEAM_FOR (unit, hidden) {
         float dx[MOST_GATES] = {0}, dr[MOST_GATES] = {0}, kept[MOST_KEPT] = {0};
         for (int i = 0; i < kept_of(cell); i++)
             kept[i] = *float_at3(&k->in[UNRECUR_KEPT], example, t, i * hidden + unit);
@@ -70,7 +73,8 @@ PORTABLE void unrecur_step(const operands *k, int64_t example, int64_t t) {
             *float_at3(products, example, t, gate * hidden + unit) = dr[gate];
         }
     }
-    for (int64_t unit = 0; unit < hidden; unit++) {
+    TEAM_WAIT();
+    TEAM_FOR (unit, hidden) {
         double sum = 0;
         for (int64_t i = 0; i < w->shape.dims[0]; i++)
             sum += (double)*float_at3(products, example, t, i) * *float_at2(w, i, unit);
@@ -80,7 +84,7 @@ PORTABLE void unrecur_step(const operands *k, int64_t example, int64_t t) {
 
 PORTABLE void unrecur_kernel(const operands *k, int64_t example) {
     int64_t length = length_at(&k->in[RECUR_LENGTHS], example, k->out[0].shape.dims[1]);
-    for (int64_t i = 0; i < k->out[1].shape.dims[1]; i++)
+    TEAM_FOR (i, k->out[1].shape.dims[1])
         *float_at2(&k->out[1], example, i) = *float_at2(&k->in[UNRECUR_STATE], example, i);
     for (int64_t i = 0; i < length; i++)
         unrecur_step(k, example, k->attr.ints[RECUR_REVERSE] ? i : length - 1 - i);
@@ -208,7 +212,7 @@ static glia_tensor *recurrent_sample(sampler *s) {
 
 #define RECURRENCE \
     .extra_outputs = 2, .any_type = 1U << RECUR_LENGTHS, .ints = {"cell", "reverse", "keeps"}, \
-    .operations = recurrent_operations, .items = glia_item_per_row
+    .operations = recurrent_operations, .items = glia_item_per_row, .team = 256
 const op glia_recurrent_op = {"recurrent",
                               RECURRENCE,
                               .least_inputs = OUTER_START,

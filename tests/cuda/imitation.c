@@ -85,6 +85,7 @@ static bool run(void *state, plan *p, size_t first, size_t count, glia_error *er
 backend imitation_gpu(void) {
     backend b = glia_cpu_backend;
     b.name = "the imitation GPU";
+    b.filter_order = "0231";
     b.shares_memory = false;
     b.overlapping_steps = OVERLAPPING_STEPS;
     b.allocate = allocate;
