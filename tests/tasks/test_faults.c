@@ -96,6 +96,12 @@ REPLACEMENT void free(void *block) {
     REAL(free)(block);
 }
 
+/* LeakSanitizer excuses the dynamic loader's own memory only when the loader calls it directly. */
+const char *__lsan_default_suppressions(void);
+REPLACEMENT const char *__lsan_default_suppressions(void) {
+    return "leak:ld-linux";
+}
+
 /* ---- Writes ---- */
 
 /* A file may fail to open, or open on a disk that is full. */
