@@ -105,10 +105,10 @@ static json_t *path_json(const char *path) {
 static bool write_request(const session *s, glia_error *error) {
     const glia_training *asked = &s->training;
     const json_t *record = s->job.record;
-    json_t *request =
-        json_pack("{sssssososs?s{}sO*sO*}", "glia", glia_version(), "task", asked->task, "data", path_json(asked->data),
-                  "validation", path_json(asked->validation), "asked_network", asked->network, "given", "network",
-                  json_object_get(record, "network"), "settings", json_object_get(record, "settings"));
+    json_t *request = json_pack("{sssssososos{}sO*sO*}", "glia", glia_version(), "task", asked->task, "data",
+                                path_json(asked->data), "validation", path_json(asked->validation), "asked_network",
+                                asked->network ? glia_json_text(asked->network) : json_null(), "given", "network",
+                                json_object_get(record, "network"), "settings", json_object_get(record, "settings"));
     bool ok = request || glia_fail_memory(error);
     for (size_t i = 0; ok && i < glia_settings_count(s->settings); i++) {
         const char *key = glia_settings_key(s->settings, i), *value = glia_settings_text(s->settings, key, "");

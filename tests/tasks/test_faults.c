@@ -1,8 +1,7 @@
 /* Fails each allocation and each write in turn, over training, saving, loading, scoring and predicting. A call may get
  * by without what it was refused, but then its result must be whole. Otherwise it must give an error, and never leak.
  *
- * The program replaces the C library's functions, so the faults reach every library in it. Of the allocations that are
- * made from one call stack, the first two fail; with GLIA_EVERY_FAULT set, all do. */
+ * The program replaces the C library's functions, so the faults reach every library in it. */
 #include "base/memory.h"
 #include "base/random.h"
 #include "support/check.h"
@@ -10,7 +9,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <execinfo.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <glia/glia.h>
@@ -18,39 +16,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_EVENTS = 1 << 20, STACKS = 1 << 16, DEPTH = 24 };
-
 typedef enum { NOTHING, ALLOCATIONS, WRITES } fault_kind;
 
 static _Thread_local struct {
     fault_kind kind;
-    long count, failing; /* with `failing` at 0, events are only recorded */
-    bool busy;
+    long count, failing; /* with `failing` at 0, events are only counted */
 } fault;
 
 static _Atomic long live_blocks;
-static bool worth_failing[MOST_EVENTS];
-static uint8_t stack_visits[STACKS];
-
-static void record(long event) {
-    void *frames[DEPTH];
-    fault.busy = true;
-    uint8_t *visits = &stack_visits[hash_bytes(0, frames, (size_t)backtrace(frames, DEPTH) * sizeof *frames) % STACKS];
-    fault.busy = false;
-    worth_failing[event % MOST_EVENTS] = fault.kind == WRITES || *visits < 2 || getenv("GLIA_EVERY_FAULT");
-    *visits += *visits < 2;
-}
 
 /* These run before a sanitizer is ready. */
 #define EARLY __attribute__((no_sanitize("address", "undefined")))
 #define REPLACEMENT __attribute__((visibility("default"))) EARLY
 
 static EARLY bool strikes(fault_kind kind) {
-    if (fault.kind != kind || fault.busy)
-        return false;
-    if (!fault.failing)
-        record(fault.count + 1);
-    if (++fault.count != fault.failing)
+    if (fault.kind != kind || ++fault.count != fault.failing)
         return false;
     errno = kind == WRITES ? ENOSPC : ENOMEM;
     return true;
@@ -223,14 +203,11 @@ static double attempt(const scenario *s, fault_kind kind, long failing, glia_err
 
 static void fail_each(const scenario *s, fault_kind kind) {
     glia_error error;
-    double whole = attempt(s, NOTHING, 0, &error); /* whatever is loaded once is loaded now */
+    double whole = attempt(s, kind, 0, &error);
     assert_ok(!isnan(whole), error);
-    memset(stack_visits, 0, sizeof stack_visits);
-    attempt(s, kind, 0, &error);
+    attempt(s, kind, 0, &error); /* whatever is loaded once is now loaded, so this count will repeat */
     long events = fault.count, errors = 0;
     for (long failing = 1; failing <= events; failing++) {
-        if (!worth_failing[failing % MOST_EVENTS])
-            continue;
         double value = attempt(s, kind, failing, &error);
         errors += isnan(value) != 0;
         if (isnan(value) ? error.status == GLIA_OK || !*error.message : value != whole)
@@ -273,7 +250,6 @@ static void a_trained_classifier_survives_every_fault(void **state) {
 }
 
 int main(void) {
-    backtrace((void *[1]){0}, 1); /* the first call loads the unwinder */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(an_exact_regression_survives_every_fault, enter_scratch, leave_scratch),
         cmocka_unit_test_setup_teardown(a_trained_classifier_survives_every_fault, enter_scratch, leave_scratch),

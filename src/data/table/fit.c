@@ -11,10 +11,15 @@ enum { QUANTILE_SAMPLE = 1 << 16 };
 
 static json_t *format_json(const column_format *format) {
     static const char *const orders[] = {NULL, "day-first", "month-first"};
-    char decimal = format->kind == COLUMN_NUMBER ? format->notation.decimal : 0;
-    return json_pack("{sssss s* s s* s s*}", "name", format->name, "kind", glia_column_kind_name(format->kind),
-                     "decimal", decimal ? (char[]){decimal, 0} : NULL, "dates",
-                     format->kind == COLUMN_DATE ? orders[format->notation.dates] : NULL, "unit", format->unit);
+    json_t *json = json_pack("{ssss}", "name", format->name, "kind", glia_column_kind_name(format->kind));
+    const char decimal[] = {format->notation.decimal, 0}, *dates = orders[format->notation.dates];
+    /* json_pack's s* would also leave a member out when memory ran out. */
+    if ((format->kind != COLUMN_NUMBER || !*decimal || glia_json_set(json, "decimal", json_string(decimal), NULL)) &&
+        (format->kind != COLUMN_DATE || !dates || glia_json_set(json, "dates", json_string(dates), NULL)) &&
+        (!format->unit || glia_json_set(json, "unit", json_string(format->unit), NULL)))
+        return json;
+    json_decref(json);
+    return NULL;
 }
 
 static bool append_share(json_t *means, size_t part, size_t whole, glia_error *error) {
