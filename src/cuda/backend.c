@@ -120,17 +120,25 @@ static bool prepare(void *state, plan *p, step *s, glia_error *error) {
     return true;
 }
 
-bool glia_launch_step(gpu *g, const plan *p, const step *s, glia_error *error) {
+static bool launch_node(gpu *g, const step *s, char *workspace, glia_error *error) {
     const gpu_job *j = s->job;
-    if (!j->epilogue)
-        return glia_cuda_ok((j->route == BY_TEAM ? glia_launch_team : glia_launch_reference)(g->stream, s->node),
-                            error);
+    if (j->route == BY_PRODUCT)
+        return glia_launch_product(g, s->node, j, workspace, error);
+    if (j->route == BY_CONVOLUTION)
+        return glia_launch_convolution(g, s->node, j, workspace, error);
+    if (j->route == BY_TEAM)
+        return glia_cuda_ok(glia_launch_team(g->stream, s->node), error);
+    return glia_cuda_ok(glia_launch_reference(g->stream, s, j->epilogue ? j->epilogue->result : NULL), error);
+}
+
+bool glia_launch_step(gpu *g, const plan *p, const step *s, glia_error *error) {
+    sweep_job *epilogue = ((gpu_job *)s->job)->epilogue;
     char *workspace = p->arena + round_up((int64_t)s->workspace_offset, WORKSPACE_ALIGNMENT);
-    glia_sweep_attach(j->epilogue, workspace);
-    workspace += j->epilogue->workspace_bytes;
-    return (j->route != BY_PRODUCT || glia_launch_product(g, s->node, j, workspace, error)) &&
-           (j->route != BY_CONVOLUTION || glia_launch_convolution(g, s->node, j, workspace, error)) &&
-           glia_cuda_ok(glia_launch_sweep(g->stream, j->epilogue), error);
+    if (!epilogue)
+        return launch_node(g, s, workspace, error);
+    glia_sweep_attach(epilogue, workspace);
+    return (!s->node || launch_node(g, s, workspace + epilogue->workspace_bytes, error)) &&
+           glia_cuda_ok(glia_launch_sweep(g->stream, epilogue), error);
 }
 
 static const backend table = {

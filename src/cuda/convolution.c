@@ -96,8 +96,11 @@ bool glia_prepare_convolution(gpu *g, const node *n, gpu_job *j, glia_error *err
     if (!g->cudnn && !(cudnn_ok(cudnnCreate(&g->cudnn), error) && cudnn_ok(cudnnSetStream(g->cudnn, g->stream), error)))
         return false;
     convolution c;
-    bool ok = describe(g, n, &c, error) &&
-              (choose(&c, j) || glia_refuse(n, "cuDNN has no repeatable float32 algorithm for it"));
+    bool ok = describe(g, n, &c, error);
+    if (ok && !choose(&c, j)) {
+        j->route = BY_REFERENCE;
+        j->library_bytes = 0;
+    }
     discard(&c);
     return ok;
 }

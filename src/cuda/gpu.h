@@ -41,7 +41,8 @@ bool glia_launch_step(gpu *g, const plan *p, const step *s, glia_error *error);
 bool glia_run_steps(void *state, plan *p, size_t first, size_t count, glia_error *error);
 void glia_forget_replays(void *state, plan *p);
 
-/* These fill in the job, and then queue a node whose result goes where the job's epilogue expects it. */
+/* These fill in the job, and then queue a node whose result goes where the job's epilogue expects it. A convolution
+ * that cuDNN has no repeatable algorithm for is left to its reference kernel. */
 bool glia_prepare_product(gpu *g, const node *n, gpu_job *j, glia_error *error);
 bool glia_launch_product(gpu *g, const node *n, const gpu_job *j, void *workspace, glia_error *error);
 bool glia_prepare_convolution(gpu *g, const node *n, gpu_job *j, glia_error *error);
@@ -54,7 +55,7 @@ bool glia_measure_gpu(void *state, double *operations, double *bytes, glia_error
 /* glia's own kernels. */
 cudaError_t glia_launch_sweep(cudaStream_t stream, const sweep_job *j);
 cudaError_t glia_launch_team(cudaStream_t stream, const node *n);
-cudaError_t glia_launch_reference(cudaStream_t stream, const node *n);
+cudaError_t glia_launch_reference(cudaStream_t stream, const step *s, float *result);
 
 GLIA_END
 #endif

@@ -146,13 +146,14 @@ static __device__ void without_code(int, const operands *k, int64_t item) {
     kernel(k, item);
 }
 
-cudaError_t glia_launch_reference(cudaStream_t stream, const node *n) {
+cudaError_t glia_launch_reference(cudaStream_t stream, const step *s, float *result) {
+    const node *n = s->node;
     void (*kernel)(operands, item_order, int) = n->op->kind == OP_POINTWISE ? run_items<elementwise_kernel> : nullptr;
 #define PICK(name) kernel = is_op(n, #name) ? run_items<without_code<name##_kernel>> : kernel;
 #define SKIP(name)
     OPS(PICK, SKIP)
     operands k = {};
-    glia_operands(n, &k);
+    glia_step_operands(s, result, &k);
     item_order order = order_of(n);
     if (!kernel)
         return cudaErrorInvalidDeviceFunction;

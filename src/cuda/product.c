@@ -2,18 +2,11 @@
 #include "base/error.h"
 #include "base/system.h"
 #include "cuda/gpu.h"
-#include "ops/window.h"
 
 #include <cublas_v2.h>
 
 /* cuBLAS needs a workspace for splitting a long sum, which takes that many copies of the result. */
 enum { MOST_SPLITS = 256, LEAST_WORKSPACE = 64 << 10, MOST_WORKSPACE = 16 << 20 };
-
-typedef struct {
-    float *data;
-    int64_t rows, columns, stride; /* from one row to the next, or one column to the next */
-    bool by_columns;
-} matrix;
 
 static bool cublas_ok(cublasStatus_t status, glia_error *error) {
     return status == CUBLAS_STATUS_SUCCESS ||
@@ -31,28 +24,12 @@ void glia_close_cublas(gpu *g) {
         cublasDestroy(g->cublas);
 }
 
-static matrix transposed(matrix m, bool indeed) {
-    return indeed ? (matrix){m.data, m.columns, m.rows, m.stride, !m.by_columns} : m;
-}
-
-/* Images and 1 x 1 weights have a column for each channel. A result is dense, whatever its tensor's strides. */
-static matrix matrix_of(const glia_tensor *t, float *result) {
-    axis_order order = t->shape.rank == 2 ? t->place.order : glia_order("0231");
-    grid size = glia_grid(t->shape, order), strides = {.rows = size.columns};
-    if (!result && t->shape.rank == 2)
-        glia_grid_strides(t->shape, t->place.strides, t->shape, order, &strides);
-    matrix m = {result ? result : t->place.data, size.images * size.rows, size.columns, strides.rows};
-    return transposed(m, axis_at(&order, 0) == 1);
-}
-
-/* cuBLAS writes by columns, so a result that lies by rows is made as its transpose. */
-static bool multiply(gpu *g, matrix left, matrix right, matrix result, glia_error *error) {
-    bool flip = !result.by_columns;
-    matrix a = transposed(flip ? right : left, flip), b = transposed(flip ? left : right, flip);
+static bool multiply(gpu *g, product p, glia_error *error) {
     float one = 1, zero = 0;
-    return cublas_ok(cublasSgemm_64(g->cublas, a.by_columns ? CUBLAS_OP_N : CUBLAS_OP_T,
-                                    b.by_columns ? CUBLAS_OP_N : CUBLAS_OP_T, a.rows, b.columns, a.columns, &one,
-                                    a.data, a.stride, b.data, b.stride, &zero, result.data, result.stride),
+    return cublas_ok(cublasSgemm_64(g->cublas, p.a.by_columns ? CUBLAS_OP_N : CUBLAS_OP_T,
+                                    p.b.by_columns ? CUBLAS_OP_N : CUBLAS_OP_T, p.a.rows, p.b.columns, p.a.columns,
+                                    &one, p.a.data, p.a.stride, p.b.data, p.b.stride, &zero, p.result.data,
+                                    p.result.stride),
                      error);
 }
 
@@ -63,13 +40,8 @@ bool glia_prepare_product(gpu *g, const node *n, gpu_job *j, glia_error *error) 
 }
 
 bool glia_launch_product(gpu *g, const node *n, const gpu_job *j, void *workspace, glia_error *error) {
-    convolution_pass pass = glia_convolution_pass(n);
-    bool plain = pass == NO_CONVOLUTION, learns = pass == MAKES_WEIGHT;
-    matrix left = transposed(matrix_of(n->in[learns], NULL), plain ? n->attr.ints[TRANSPOSE_A] : learns);
-    matrix right =
-        transposed(matrix_of(n->in[!learns], NULL), plain ? n->attr.ints[TRANSPOSE_B] : pass == MAKES_OUTPUT);
     return cublas_ok(cublasSetWorkspace(g->cublas, workspace, j->library_bytes), error) &&
-           multiply(g, left, right, matrix_of(n->out[0], j->epilogue->result), error);
+           multiply(g, glia_product_of(n, j->epilogue->result), error);
 }
 
 /* The best of a few large products, and of a few large copies. */
@@ -83,10 +55,10 @@ bool glia_measure_gpu(void *state, double *operations, double *bytes, glia_error
               cublas_ok(cublasSetStream(g->cublas, g->stream), error); /* which lets go of a step's workspace */
     *operations = *bytes = 0;
     for (int i = 0; ok && i < 2 * TRIES; i++) {
-        matrix from = {memory, SIDE, SIDE, SIDE}, to = {memory + MATRICES / 2 * count, SIDE, SIDE, SIDE};
+        matrix from = {memory, SIDE, SIDE, SIDE, true}, to = {memory + MATRICES / 2 * count, SIDE, SIDE, SIDE, true};
         double start = glia_now(), *best = i % 2 ? bytes : operations;
         ok = (i % 2 ? glia_cuda_ok(cudaMemcpyAsync(to.data, memory, half, cudaMemcpyDeviceToDevice, g->stream), error)
-                    : multiply(g, from, from, to, error)) &&
+                    : multiply(g, (product){from, from, to}, error)) &&
              glia_cuda_ok(cudaStreamSynchronize(g->stream), error);
         *best = fmax(*best, 2 * (double)(i % 2 ? half : count * SIDE) / (glia_now() - start));
     }

@@ -53,3 +53,38 @@ void glia_cuda_wish(const node *n, wishes *w) {
         w->in[RECUR_WEIGHT] = glia_order(is_op(n, "recur") ? "10" : "01");
     }
 }
+
+static matrix transposed(matrix m, bool indeed) {
+    return indeed ? (matrix){m.data, m.columns, m.rows, m.stride, !m.by_columns} : m;
+}
+
+/* Images and 1 x 1 weights have a column for each channel. A result is dense, whatever its tensor's strides. */
+static matrix matrix_of(const glia_tensor *t, float *result) {
+    axis_order order = t->shape.rank == 2 ? t->place.order : glia_order("0231");
+    grid size = glia_grid(t->shape, order), strides = {.rows = size.columns};
+    if (!result && t->shape.rank == 2)
+        glia_grid_strides(t->shape, t->place.strides, t->shape, order, &strides);
+    matrix m = {result ? result : t->place.data, size.images * size.rows, size.columns, strides.rows};
+    return transposed(m, axis_at(&order, 0) == 1);
+}
+
+/* A result that lies by rows is made as its transpose. */
+product glia_product_of(const node *n, float *result) {
+    convolution_pass pass = glia_convolution_pass(n);
+    bool plain = pass == NO_CONVOLUTION, learns = pass == MAKES_WEIGHT;
+    matrix left = transposed(matrix_of(n->in[learns], NULL), plain ? n->attr.ints[TRANSPOSE_A] : learns);
+    matrix right =
+        transposed(matrix_of(n->in[!learns], NULL), plain ? n->attr.ints[TRANSPOSE_B] : pass == MAKES_OUTPUT);
+    matrix out = matrix_of(n->out[0], result);
+    bool flip = !out.by_columns;
+    return (product){transposed(flip ? right : left, flip), transposed(flip ? left : right, flip),
+                     transposed(out, flip)};
+}
+
+void glia_step_operands(const step *s, float *result, operands *k) {
+    glia_operands(s->node, k);
+    if (s->epilogue) {
+        k->out[0].data = result;
+        glia_dense_strides(k->out[0].shape, s->epilogue->order, k->out[0].strides);
+    }
+}

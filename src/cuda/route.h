@@ -29,5 +29,20 @@ convolution_pass glia_convolution_pass(const node *n);
 route glia_route(const plan *p, const node *n);
 void glia_cuda_wish(const node *n, wishes *w);
 
+typedef struct {
+    float *data;
+    int64_t rows, columns, stride; /* from one row to the next, or one column to the next */
+    bool by_columns;
+} matrix;
+
+/* The result lies by columns, as cuBLAS wants. */
+typedef struct {
+    matrix a, b, result;
+} product;
+
+/* In both, `result` is where the step's epilogue reads the first output from. */
+product glia_product_of(const node *n, float *result);
+void glia_step_operands(const step *s, float *result, operands *k);
+
 GLIA_END
 #endif

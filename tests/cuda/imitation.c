@@ -40,6 +40,25 @@ static void run_sweep(const sweep_job *j) {
         }
 }
 
+static float *element(matrix m, int64_t row, int64_t column) {
+    return m.data + (m.by_columns ? column * m.stride + row : row * m.stride + column);
+}
+
+/* With the checks that cuBLAS makes. */
+static void multiply(product p) {
+    const matrix all[] = {p.a, p.b, p.result};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        assert_true(all[i].stride >= (all[i].by_columns ? all[i].rows : all[i].columns));
+    assert_true(p.result.by_columns && p.a.columns == p.b.rows);
+    for (int64_t row = 0; row < p.a.rows; row++)
+        for (int64_t column = 0; column < p.b.columns; column++) {
+            double sum = 0;
+            for (int64_t i = 0; i < p.a.columns; i++)
+                sum += (double)*element(p.a, row, i) * *element(p.b, i, column);
+            *element(p.result, row, column) = (float)sum;
+        }
+}
+
 static bool run_step(const plan *p, const step *s, glia_error *error) {
     const node *n = s->node;
     sweep_job *j = s->job;
@@ -47,13 +66,11 @@ static bool run_step(const plan *p, const step *s, glia_error *error) {
         return glia_run_host(p, n, error);
     if (j)
         glia_sweep_attach(j, p->arena + s->workspace_offset);
-    if (n) {
+    if (glia_route(p, n) == BY_PRODUCT) {
+        multiply(glia_product_of(n, j->result));
+    } else if (n) {
         operands k;
-        glia_operands(n, &k);
-        if (j) {
-            k.out[0].data = j->result;
-            glia_dense_strides(k.out[0].shape, s->epilogue->order, k.out[0].strides);
-        }
+        glia_step_operands(s, j ? j->result : NULL, &k);
         for (int64_t item = 0, items = glia_items(n); item < items; item++)
             n->op->kernel(&k, item);
     }

@@ -1,5 +1,5 @@
 /* Compares a device with the processor. With GLIA_TEST_DEVICE=cuda that is the GPU; otherwise an imitation of it.
- * An argument such as 'conv*' picks tests by name. */
+ * An argument such as 'op conv*' picks tests by name. */
 #include "cpu/cpu.h"
 #include "graph/store.h"
 #include "imitation.h"
@@ -8,6 +8,7 @@
 #include "support/trial.h"
 
 #include <glia/catalogue.h>
+#include <glia/sequence.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -141,7 +142,8 @@ static glia_tensor *smooth_network(glia_scope s, glia_tensor *x, const void *use
                             glia_conv2d(s, "depthwise", x, (glia_conv){.out = 10, .size = 3, .pad = 1, .groups = 10})};
     x = glia_average_pool(glia_sigmoid(glia_concat(parts, 2, 1)), (glia_pool){.size = 2});
     x = glia_dropout(s, glia_flatten(glia_custom(&on_host, &x, 1)), 0.2F);
-    return glia_linear(s, "head", x, (glia_dense){.out = CLASSES});
+    glia_tensor *hint = glia_embedding(s, "hint", glia_find_input(s.graph, "labels"), (glia_embed){CLASSES, CLASSES});
+    return glia_add(glia_linear(s, "head", x, (glia_dense){.out = CLASSES}), hint);
 }
 
 static void both_optimisers_agree_around_a_host_op(void **state) {
@@ -187,16 +189,19 @@ int main(int count, char **arguments) {
     device = imitated ? &imitation : glia_store_backend(store);
     glia_store_free(store);
 
+    static region names;
     size_t used = 1;
     const op *what;
     for (size_t i = 0; (what = glia_op_at(i)); i++)
         if (what->sample)
-            tests[used++] = (struct CMUnitTest){what->name, an_op_agrees, .initial_state = (void *)what};
+            tests[used++] = (struct CMUnitTest){glia_region_format(&names, "op %s", what->name), an_op_agrees,
+                                                .initial_state = (void *)what};
     for (size_t i = 0; i < glia_catalogue_count(); i++) {
         const glia_network *network = glia_catalogue_entry(i);
         bool affordable = !imitated || !strcmp(network->name, "lenet5");
         if (affordable && network->input == GLIA_INPUT_IMAGE && !strcmp(network->task, "classify"))
-            tests[used++] = (struct CMUnitTest){network->name, a_network_agrees, .initial_state = (void *)network};
+            tests[used++] = (struct CMUnitTest){glia_region_format(&names, "network %s", network->name),
+                                                a_network_agrees, .initial_state = (void *)network};
     }
     if (imitated)
         tests[used++] = (struct CMUnitTest)cmocka_unit_test(a_missing_gpu_is_explained);
