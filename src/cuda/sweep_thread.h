@@ -8,11 +8,13 @@
 #include <cuda_pipeline_primitives.h>
 #define START_COPY __pipeline_memcpy_async
 #define FINISH_COPIES() (__pipeline_commit(), __pipeline_wait_prior(0))
+#define STORE_LANES(to, value) __stwb((float4 *)(to), *(const float4 *)&(value))
 #define UNROLLED _Pragma("unroll")
 #else
 #include <string.h>
 #define START_COPY memcpy
 #define FINISH_COPIES() (void)0
+#define STORE_LANES(to, value) (*(lanes *)(to) = (value))
 #define UNROLLED
 #endif
 
@@ -44,7 +46,7 @@ PORTABLE void sweep_load(const sweep_operation *o, const sweep_thread *t) {
 PORTABLE void sweep_store(const sweep_operation *o, const sweep_thread *t, lanes value) {
     float *to = sweep_address(o, t);
     if (o->whole && t->lane_count == LANES) {
-        *(lanes *)to = value;
+        STORE_LANES(to, value);
         return;
     }
     EACH_LANE {

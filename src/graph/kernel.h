@@ -39,6 +39,7 @@ typedef struct {
     attributes attr;
 } operands;
 
+/* Loops over it have fixed bounds, so that a GPU keeps it in registers. */
 typedef struct {
     int64_t at[GLIA_MAX_RANK];
 } position;
@@ -46,19 +47,20 @@ typedef struct {
 /* The position of the element that is `index`th in row-major order. */
 PORTABLE position position_of(const glia_shape *shape, int64_t index) {
     position p = {{0}};
-    for (int axis = shape->rank - 1; axis >= 0; axis--) {
-        p.at[axis] = index % shape->dims[axis];
-        index /= shape->dims[axis];
-    }
+    for (int axis = GLIA_MAX_RANK - 1; axis >= 0; axis--)
+        if (axis < shape->rank) {
+            p.at[axis] = index % shape->dims[axis];
+            index /= shape->dims[axis];
+        }
     return p;
 }
 
 /* Broadcasts: `p` is a position in a shape of `rank` axes, whose last ones are the view's. */
 PORTABLE int64_t offset_of(const view *v, const position *p, int rank) {
     int64_t offset = 0;
-    for (int axis = 0; axis < v->shape.rank; axis++)
-        if (v->shape.dims[axis] > 1)
-            offset += p->at[axis + rank - v->shape.rank] * v->strides[axis];
+    for (int axis = 0, own = v->shape.rank - rank; axis < GLIA_MAX_RANK; axis++, own++)
+        if (own >= 0 && axis < rank && v->shape.dims[own] > 1)
+            offset += p->at[axis] * v->strides[own];
     return offset;
 }
 
