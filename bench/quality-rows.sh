@@ -22,6 +22,24 @@ row flowers/frozen 'accuracy >= 0.85' -m resnet18 --pretrained --freeze
 # ---- Each image network from scratch, small enough to take minutes ----
 
 using classify fashion-mnist/{train,t10k}-images-idx3-ubyte.gz
+from_scratch() { # NETWORK SIZE WIDTH EPOCHS [OPTION...]
+  row "from-scratch/$1" 'accuracy >= 0.84' -m "$1" --size "$2" --set "width=$3" --epochs "${@:4}"
+}
+from_scratch alexnet 64 0.125 2
+from_scratch nin 28 0.125 2 --set pool_dropout=0
+from_scratch vgg16 32 0.125 2
+from_scratch vgg19 32 0.125 2
+from_scratch googlenet 32 0.25 2
+from_scratch resnet20 28 0.5 1
+from_scratch resnet18 28 0.25 2
+from_scratch resnet34 28 0.25 2
+from_scratch resnet50 28 0.25 1
+from_scratch resnet101 28 0.125 1
+from_scratch resnet152 28 0.125 1
+from_scratch xception 32 0.125 2
+from_scratch mobilenet 32 0.5 2
+from_scratch mobilenetv2 32 0.25 2
+from_scratch densenet121 32 0.25 1
 
 # ---- Tables ----
 
