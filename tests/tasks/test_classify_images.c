@@ -36,7 +36,7 @@ static void eval_scores_the_test_part_by_class_name_beside_a_baseline(void **sta
     assert_true(toy_score("run", "toy", "accuracy") == 1);
     assert_true(toy_score("run/model.safetensors", "toy/test", "baseline.accuracy") == 5.0 / 8);
     assert_true(toy_score("run", "toy/val", "accuracy") == 0.8);
-    toy_class("unknown", "red", 1, 3);
+    toy_class("unknown", "Red", 1, 3);
     toy_class("unknown", "pink", 1, 1);
     assert_true(toy_score("run", "unknown", "accuracy") == 0.75);
 }

@@ -52,6 +52,12 @@ static void several_labels_in_a_cell_in_rows_or_in_columns(void **state) {
     assert_reads("path, dog, cat\na.jpg, 1, 1\nb.jpg, 0, 0\nc.jpg, 1, 0\n", NULL, expected);
 }
 
+static void spellings_of_one_label_merge_but_single_letters_do_not(void **state) {
+    (void)state;
+    assert_reads("path,label\na.jpg,café\nb.jpg,CAFE\xcc\x81\nc.jpg,a\nd.jpg,A\n", NULL,
+                 "a.jpg:café b.jpg:café c.jpg:a d.jpg:A one");
+}
+
 static void a_list_with_no_paths_or_no_labels_is_refused(void **state) {
     (void)state;
     assert_reads("id,label\n17,cat\n", NULL, "needs a column of pictures' paths");
@@ -70,6 +76,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_label_each_with_or_without_a_header),
         cmocka_unit_test(several_labels_in_a_cell_in_rows_or_in_columns),
+        cmocka_unit_test(spellings_of_one_label_merge_but_single_letters_do_not),
         cmocka_unit_test(a_list_with_no_paths_or_no_labels_is_refused),
         cmocka_unit_test(a_table_that_merely_names_pictures_is_not_a_list),
     };

@@ -36,11 +36,6 @@ word_count *glia_table_rank_words(const table_column *column, const size_t *rows
 
 /* ---- Spellings ---- */
 
-/* In a code of one or two letters, case often matters: m and M, Aa and AA. */
-static bool may_vary(const char *word) {
-    return strlen(word) > 2 || (*word >= '0' && *word <= '9') || *word == '-' || strcasecmp(word, "no") == 0;
-}
-
 static bool merge_spellings(const table *t, table_column *column, input_notes *notes, glia_error *error) {
     name_set kept = {0};
     word_count *ranked = glia_table_rank_words(column, NULL, t->rows, error);
@@ -48,7 +43,7 @@ static bool merge_spellings(const table *t, table_column *column, input_notes *n
     bool ok = ranked && places;
     for (size_t i = 0; ok && i < column->words.count && ranked[i].count; i++) {
         const char *word = vocabulary_word(&column->words, ranked[i].word);
-        int64_t place = kept.exact.ends && may_vary(word) ? glia_names_find(&kept, word, strlen(word)) : -1;
+        int64_t place = glia_names_find_value(&kept, word);
         if (place >= 0)
             ok = glia_note(notes, NOTE_REPAIRED, t->path, 0, error, "in column \"%s\", \"%s\" is read as \"%s\"",
                            column->format.name, word, vocabulary_word(&kept.exact, (size_t)place));

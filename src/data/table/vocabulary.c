@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 struct vocabulary_slot {
@@ -126,6 +127,16 @@ int64_t glia_names_find(const name_set *names, const char *name, size_t length) 
     ptrdiff_t key_length = fold(name, length, key);
     int64_t folded = key_length < 0 ? -1 : glia_vocabulary_find(&names->folded, (const char *)key, (size_t)key_length);
     return folded < 0 ? -1 : names->owners[folded];
+}
+
+/* In a code of one or two letters, case often matters: m and M, Aa and AA. */
+static bool may_vary(const char *word) {
+    return strlen(word) > 2 || (*word >= '0' && *word <= '9') || *word == '-' || strcasecmp(word, "no") == 0;
+}
+
+int64_t glia_names_find_value(const name_set *names, const char *word) {
+    return may_vary(word) ? glia_names_find(names, word, strlen(word))
+                          : glia_vocabulary_find(&names->exact, word, strlen(word));
 }
 
 void glia_names_free(name_set *names) {

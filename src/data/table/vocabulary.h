@@ -40,6 +40,9 @@ int64_t glia_names_add(name_set *names, const char *name, glia_error *error);
  * or the spelling of a number ("1" and "1.0"); or else -1. */
 int64_t glia_names_find(const name_set *names, const char *name, size_t length);
 
+/* The same for a category or a class, where a code of one or two letters must match exactly. */
+int64_t glia_names_find_value(const name_set *names, const char *word);
+
 void glia_names_free(name_set *names);
 
 #endif

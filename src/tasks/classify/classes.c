@@ -5,6 +5,7 @@
 #include "base/monitor.h"
 #include "base/number.h"
 #include "base/random.h"
+#include "data/table/vocabulary.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,14 +26,26 @@ const char *glia_classes_name(const job *j, size_t index) {
     return json_string_value(json_array_get(json_object_get(j->record, "classes"), index));
 }
 
-int32_t glia_classes_find(const job *j, const char *name) {
-    json_t *wanted = glia_json_text(name), *classes = json_object_get(j->record, "classes");
-    int32_t found = -1;
-    for (size_t i = 0; found < 0 && i < json_array_size(classes); i++)
-        if (json_equal(wanted, json_array_get(classes, i)))
-            found = (int32_t)i;
-    json_decref(wanted);
-    return found;
+bool glia_classes_bind(const job *j, const char *const *names, size_t count, int32_t *indices, glia_error *error) {
+    name_set known = {0};
+    size_t classes = glia_classes_count(j);
+    int32_t *firsts = glia_allocate(classes, sizeof *firsts, error); /* published weights may repeat a name */
+    bool ok = firsts != NULL;
+    for (size_t i = classes; ok && i-- > 0;) {
+        int64_t place = glia_names_add(&known, glia_classes_name(j, i), error);
+        if ((ok = place >= 0))
+            firsts[place] = (int32_t)i;
+    }
+    for (size_t i = 0; ok && i < count; i++) {
+        json_t *recorded = glia_json_text(names[i]);
+        int64_t place = recorded ? glia_names_find_value(&known, json_string_value(recorded)) : -1;
+        indices[i] = place < 0 ? -1 : firsts[place];
+        ok = recorded || glia_fail_memory(error);
+        json_decref(recorded);
+    }
+    glia_names_free(&known);
+    free(firsts);
+    return ok;
 }
 
 static bool has_several(const job *j) {
@@ -57,8 +70,10 @@ static bool parse_weights(const job *j, const char *text, float *weights, glia_e
             break;
         }
         *colon = '\0';
-        int32_t index = glia_classes_find(j, name);
-        if (index < 0)
+        int32_t index;
+        if (!glia_classes_bind(j, (const char *[]){name}, 1, &index, error))
+            ok = false;
+        else if (index < 0)
             ok = glia_fail(error, GLIA_ERROR_ARGUMENT, "class_weights names \"%s\", which is not a class", name);
         else
             weights[index] = (float)weight;

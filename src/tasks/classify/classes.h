@@ -23,8 +23,8 @@ extern const glia_setting glia_class_settings[];
  * facts, sets problem.outputs and works out the weights. Fewer than two classes is an error. */
 bool glia_classes_record(job *j, classification *c, const char *const *names, size_t count, glia_error *error);
 
-/* Once the classes are recorded: the record's class of that name, or -1. It searches, so call it once per name. */
-int32_t glia_classes_find(const job *j, const char *name);
+/* Once the classes are recorded: gives the record's class for each name, or -1. */
+bool glia_classes_bind(const job *j, const char *const *names, size_t count, int32_t *indices, glia_error *error);
 const char *glia_classes_name(const job *j, size_t index);
 size_t glia_classes_count(const job *j);
 

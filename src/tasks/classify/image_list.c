@@ -26,7 +26,10 @@ typedef struct {
     bool found;                          /* some picture near the start exists */
     bool only_flags;                     /* every other cell so far is 0 or 1 */
     const char *separators;
-    vocabulary paths, classes;
+    vocabulary paths;
+    name_set classes;
+    input_notes *notes;
+    int64_t line;   /* of the row being read */
     int64_t *lines; /* where each picture is first listed */
     size_t line_capacity;
 } reading;
@@ -106,6 +109,20 @@ static bool choose_columns(reading *r, const glia_settings *settings, label_form
 
 /* ---- Rows ---- */
 
+/* Spellings that differ only in letter case, underscores or Unicode form are one class. -1 when out of memory. */
+static int64_t class_of(reading *r, const char *text, size_t length, glia_error *error) {
+    char *name = glia_format(error, "%.*s", (int)length, text);
+    int64_t label = name ? glia_names_find_value(&r->classes, name) : -1;
+    const char *known = label < 0 ? NULL : vocabulary_word(&r->classes.exact, (size_t)label);
+    if (name && !known)
+        label = glia_names_add(&r->classes, name, error);
+    else if (name && strcmp(name, known) != 0 &&
+             !glia_note(r->notes, NOTE_REPAIRED, r->path, r->line, error, "\"%s\" is read as \"%s\"", name, known))
+        label = -1;
+    free(name);
+    return label;
+}
+
 static bool add_label(reading *r, image_list *list, size_t picture, const char *name, size_t length,
                       glia_error *error) {
     for (; length && *name == ' '; length--)
@@ -114,7 +131,7 @@ static bool add_label(reading *r, image_list *list, size_t picture, const char *
         length--;
     if (!length)
         return true;
-    int64_t label = glia_vocabulary_add(&r->classes, name, length, error);
+    int64_t label = class_of(r, name, length, error);
     if (label < 0 ||
         !glia_grow(&list->labels, &list->label_capacity, list->label_count + 1, sizeof *list->labels, error))
         return false;
@@ -141,9 +158,10 @@ static bool add_labels(reading *r, image_list *list, size_t picture, const csv_r
     return ok;
 }
 
-static bool add_row(reading *r, image_list *list, const csv_row *row, input_notes *notes, glia_error *error) {
+static bool add_row(reading *r, image_list *list, const csv_row *row, glia_error *error) {
     if (!row->lengths[r->picture])
-        return glia_note(notes, NOTE_SKIPPED, r->path, row->line, error, "it names no picture");
+        return glia_note(r->notes, NOTE_SKIPPED, r->path, row->line, error, "it names no picture");
+    r->line = row->line;
     size_t known = r->paths.count;
     char *path = full_path(r, row->cells[r->picture], error);
     int64_t picture = path ? glia_vocabulary_add(&r->paths, path, strlen(path), error) : -1;
@@ -168,14 +186,14 @@ static int by_name(const void *a, const void *b) {
 
 static bool sort_classes(const reading *r, image_list *list, glia_error *error) {
     string_list *names = &list->classes;
-    for (size_t i = 0; i < r->classes.count; i++)
-        if (!glia_strings_add(names, error, "%s", vocabulary_word(&r->classes, i)))
+    for (size_t i = 0; i < r->classes.exact.count; i++)
+        if (!glia_strings_add(names, error, "%s", vocabulary_word(&r->classes.exact, i)))
             return false;
     if (!names->count)
         return glia_fail(error, GLIA_ERROR_DATA, "%s: no picture has a label", r->path);
     qsort((void *)names->items, names->count, sizeof *names->items, by_name);
     for (picture_label *l = list->labels; l < list->labels + list->label_count; l++) {
-        const char *name = vocabulary_word(&r->classes, (size_t)l->label);
+        const char *name = vocabulary_word(&r->classes.exact, (size_t)l->label);
         l->label = (int32_t)((const char **)bsearch((const void *)&name, (const void *)names->items, names->count,
                                                     sizeof name, by_name) -
                              names->items);
@@ -184,7 +202,7 @@ static bool sort_classes(const reading *r, image_list *list, glia_error *error) 
 }
 
 /* Where every other picture has one label, a picture with none is yet to be labelled. */
-static bool keep_pictures(const reading *r, image_list *list, label_form form, input_notes *notes, glia_error *error) {
+static bool keep_pictures(const reading *r, image_list *list, label_form form, glia_error *error) {
     size_t *places = glia_allocate(r->paths.count, sizeof *places, error); /* at first, one more than a label */
     if (!places)
         return false;
@@ -195,7 +213,7 @@ static bool keep_pictures(const reading *r, image_list *list, label_form form, i
     bool keep_all = list->several || form == LABELS_SEVERAL || (r->target < 0 && form != LABELS_ONE), ok = true;
     for (size_t i = 0; ok && i < r->paths.count; i++) {
         if (!places[i] && !keep_all) {
-            ok = glia_note(notes, NOTE_SKIPPED, r->path, r->lines[i], error, "it has no label");
+            ok = glia_note(r->notes, NOTE_SKIPPED, r->path, r->lines[i], error, "it has no label");
             continue;
         }
         list->several |= !places[i];
@@ -212,14 +230,14 @@ static bool keep_pictures(const reading *r, image_list *list, label_form form, i
 
 bool glia_image_list_read(const char *path, const glia_settings *settings, label_form form, image_list *list,
                           input_notes *notes, glia_error *error) {
-    reading r = {path};
+    reading r = {path, .notes = notes};
     bool ok = open_list(&r, settings, error) && choose_columns(&r, settings, form, error);
     for (csv_row row; ok && (ok = glia_csv_next(r.csv, &row, error)) && row.cells;)
-        ok = add_row(&r, list, &row, notes, error);
-    ok = ok && sort_classes(&r, list, error) && keep_pictures(&r, list, form, notes, error);
+        ok = add_row(&r, list, &row, error);
+    ok = ok && sort_classes(&r, list, error) && keep_pictures(&r, list, form, error);
     glia_csv_close(r.csv);
     glia_vocabulary_free(&r.paths);
-    glia_vocabulary_free(&r.classes);
+    glia_names_free(&r.classes);
     free(r.lines);
     return ok;
 }

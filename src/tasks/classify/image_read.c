@@ -145,9 +145,9 @@ static bool bind_labels(job *j, image_task *t, const image_part *part, bool own,
     const string_list *names = classes_of(part);
     int32_t *known = glia_allocate(names->count, sizeof *known, error);
     size_t unknown = 0;
-    bool ok = known != NULL;
+    bool ok = known && (own || glia_classes_bind(j, names->items, names->count, known, error));
     for (size_t i = 0; ok && i < names->count; i++) {
-        known[i] = own ? (int32_t)i : glia_classes_find(j, names->items[i]);
+        known[i] = own ? (int32_t)i : known[i];
         unknown += known[i] < 0;
         ok = known[i] >= 0 ||
              glia_note(&j->notes, NOTE_WARNING, part->path, 0, error, "the model has no class \"%s\", so %s",
