@@ -72,6 +72,7 @@ typedef struct {
     size_t label_count;
     const float *scores; /* each class's probability, in the model's order */
     double value;        /* regress */
+    const uint8_t *mask; /* segment: [height, width] of the picture that was given; each pixel's class */
 } glia_answer;
 
 /* ---- Examples ---- */

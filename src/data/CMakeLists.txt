@@ -28,3 +28,4 @@ endif()
 
 add_subdirectory(boxes)
 add_subdirectory(table)
+add_subdirectory(masks)

@@ -18,6 +18,11 @@ typedef struct {
     void *pixels;
 } image;
 
+typedef struct {
+    int count;
+    uint32_t colours[UINT8_MAX + 1]; /* 0xRRGGBB */
+} image_palette;
+
 static inline size_t image_row_bytes(const image *picture) {
     return (size_t)picture->width * (size_t)picture->channels * (size_t)(picture->depth / 8);
 }
@@ -52,6 +57,9 @@ bool glia_image_check(const image *picture, glia_error *error);
 /* Checks the picture and gives it zeroed pixels with no gaps. Release them with glia_image_free. */
 bool glia_image_allocate(image *picture, glia_error *error);
 void glia_image_free(image *picture);
+
+/* Of the pixels, which have no gaps. */
+uint64_t glia_image_hash(const image *picture);
 
 /* Shrinks a size in proportion, if need be, until its longer side is `longest`. */
 void glia_image_shrink_size(int *width, int *height, int longest);

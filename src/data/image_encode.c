@@ -32,19 +32,28 @@ static void pack_rows(const image *picture, uint8_t *to) {
     }
 }
 
-void *glia_image_encode_png(const image *picture, size_t *size, glia_error *error) {
+static uint8_t *put_palette(uint8_t *chunk, const image_palette *palette) {
+    for (int i = 0; i < 3 * palette->count; i++)
+        chunk[8 + i] = (uint8_t)(palette->colours[i / 3] >> (16 - 8 * (i % 3)));
+    return seal_chunk(chunk, "PLTE", 3 * (size_t)palette->count);
+}
+
+void *glia_image_encode_indexed(const image *picture, const image_palette *palette, size_t *size, glia_error *error) {
+    enum { FRAMING_BYTES = 1024, INDEXED = 3 };
     static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'}, colour_types[] = {0, 4, 2, 6};
     if (!glia_image_check(picture, error))
         return NULL;
     uLong raw_size = image_bytes(picture) + (size_t)picture->height, packed_size = compressBound(raw_size);
-    uint8_t *raw = glia_allocate(raw_size, 1, error), *file = raw ? glia_allocate(packed_size + 64, 1, error) : NULL;
+    uint8_t *raw = glia_allocate(raw_size, 1, error),
+            *file = raw ? glia_allocate(packed_size + FRAMING_BYTES, 1, error) : NULL;
     if (file) {
         uint8_t *chunk = mempcpy(file, signature, sizeof signature);
         put_word(chunk + 8, (uint32_t)picture->width);
         put_word(chunk + 12, (uint32_t)picture->height);
         chunk[16] = (uint8_t)picture->depth;
-        chunk[17] = colour_types[picture->channels - 1];
+        chunk[17] = palette ? INDEXED : colour_types[picture->channels - 1];
         chunk = seal_chunk(chunk, "IHDR", 13);
+        chunk = palette ? put_palette(chunk, palette) : chunk;
         pack_rows(picture, raw);
         if (compress(chunk + 8, &packed_size, raw, raw_size) == Z_OK) {
             *size = (size_t)(seal_chunk(seal_chunk(chunk, "IDAT", packed_size), "IEND", 0) - file);
@@ -56,6 +65,10 @@ void *glia_image_encode_png(const image *picture, size_t *size, glia_error *erro
     }
     free(raw);
     return file;
+}
+
+void *glia_image_encode_png(const image *picture, size_t *size, glia_error *error) {
+    return glia_image_encode_indexed(picture, NULL, size, error);
 }
 
 void *glia_image_thumbnail(const image_prep *prep, const float *values, int side, size_t *size, const char **media_type,

@@ -169,6 +169,16 @@ bool glia_image_fit_file(const image_prep *prep, const char *path, image *fitted
     return ok;
 }
 
+bool glia_image_read_file(const char *path, image *picture, image_palette *palette, glia_error *error) {
+    size_t size;
+    char *bytes = read_whole(path, &size, error);
+    *picture = (image){0};
+    bool ok = bytes && (run((decoding){(uint8_t *)bytes, size, .palette = palette}, picture, error) ||
+                        glia_fail_within(error, "%s", path));
+    free(bytes);
+    return ok;
+}
+
 bool glia_image_prepare_file(const image_prep *prep, const char *path, float *values, glia_error *error) {
     image fitted;
     bool ok = glia_image_fit_file(prep, path, &fitted, error) && glia_image_render(prep, &fitted, NULL, values, error);

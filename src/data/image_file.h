@@ -20,6 +20,10 @@ bool glia_image_decode_fitted(const void *bytes, size_t size, const image_prep *
 bool glia_image_probe_file(const char *path, image *header, glia_error *error);
 bool glia_image_fit_file(const image_prep *prep, const char *path, image *fitted, glia_error *error);
 
+/* Decodes a file in full. A zeroed `palette`, unless NULL, gets the file's if it has one. The picture then holds either
+ * indices, in one channel, or the palette's colours. */
+bool glia_image_read_file(const char *path, image *picture, image_palette *palette, glia_error *error);
+
 /* A file's bytes (a pipe's too, such as /dev/stdin) to image_prep_count(prep) floats. Messages name the file. */
 bool glia_image_prepare_file(const image_prep *prep, const char *path, float *values, glia_error *error);
 
@@ -34,6 +38,9 @@ bool glia_walk_images(const char *path, string_list *files, input_notes *notes, 
 /* A file's bytes, to be freed. JPEG takes 8-bit grey or RGB, and a quality from 1 to 100. */
 void *glia_image_encode_png(const image *picture, size_t *size, glia_error *error);
 void *glia_image_encode_jpeg(const image *picture, int quality, size_t *size, glia_error *error);
+
+/* A PNG whose one 8-bit channel holds indices into `palette`, or a plain one if that is NULL. */
+void *glia_image_encode_indexed(const image *picture, const image_palette *palette, size_t *size, glia_error *error);
 
 /* Floats as the network takes them, as a small file for a report: shrunk to at most `side` pixels each way, PNG when
  * tiny and JPEG otherwise. `media_type` gets "image/png" or "image/jpeg". */

@@ -26,18 +26,6 @@ static bool read_fitted(const struct image_source *source, size_t origin, const 
     return ok || glia_fail_within(error, "%s", source->name);
 }
 
-/* A word at a time, which is eight times as fast as hash_bytes alone. */
-static uint64_t hash_picture(const image *picture) {
-    size_t size = image_bytes(picture), at = 0;
-    const char *bytes = picture->pixels;
-    uint64_t hash = 0;
-    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
-        memcpy(&word, bytes + at, sizeof word);
-        hash += random_key(word, at);
-    }
-    return hash_bytes(hash, bytes + at, size - at);
-}
-
 /* ---- Loading ---- */
 
 typedef struct {
@@ -53,7 +41,7 @@ static bool load_example(void *job, size_t example, glia_error *error) {
     image *fitted = &load->set->source->pictures[origin];
     if (!read_fitted(load->set->source, origin, load->prep, fitted, error))
         return false;
-    load->set->hashes[example] = hash_picture(fitted);
+    load->set->hashes[example] = glia_image_hash(fitted);
     if (atomic_fetch_add(&load->wanted, image_bytes(fitted)) + image_bytes(fitted) > load->memory)
         glia_image_free(fitted);
     return true;
@@ -82,7 +70,7 @@ static const image *fetch(const image_set *set, size_t example, const image_prep
         return &set->source->pictures[origin];
     if (!read_fitted(set->source, origin, prep, fresh, error))
         return NULL;
-    if (hash_picture(fresh) == set->hashes[example])
+    if (glia_image_hash(fresh) == set->hashes[example])
         return fresh;
     glia_fail(error, GLIA_ERROR_DATA, "%s has changed since it was first read",
               set->source->idx ? set->source->name : set->source->paths.items[origin]);

@@ -54,6 +54,12 @@ glia_tensor *glia_image_task_input(glia_graph *graph, const image_prep *prep, bo
     return glia_image_input(graph, "image", &sized);
 }
 
+bool glia_image_of_pixels(const glia_pixels *given, image *picture, glia_error *error) {
+    *picture = (image){given->width,  given->height,      given->channels, given->depth ? given->depth : 8,
+                       given->stride, (void *)given->data};
+    return given->data ? glia_image_check(picture, error) : glia_fail(error, GLIA_ERROR_ARGUMENT, "it has no pixels");
+}
+
 size_t glia_image_chunk(const image_prep *prep) {
     enum { MOST_PIXELS = 1 << 20, MOST_PICTURES = 128 };
     size_t count = MOST_PICTURES;

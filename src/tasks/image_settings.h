@@ -4,6 +4,7 @@
 
 #include "data/image_prep.h"
 
+#include <glia/model.h>
 #include <glia/settings.h>
 
 /* Rows for a list of settings. */
@@ -25,6 +26,9 @@ glia_tensor *glia_image_task_input(glia_graph *graph, const image_prep *prep, bo
 static inline glia_shape image_batch_shape(const image_prep *prep, size_t count) {
     return (glia_shape){4, {(int64_t)count, prep->height, prep->width, prep->channels}};
 }
+
+/* Describes and checks a caller's picture. */
+bool glia_image_of_pixels(const glia_pixels *given, image *picture, glia_error *error);
 
 /* How many pictures to predict at once: enough to fill the threads, and few enough to stay in cache. */
 size_t glia_image_chunk(const image_prep *prep);

@@ -2,7 +2,7 @@
 #include "tasks/table.h"
 
 #include "base/error.h"
-#include "data/table/text.h"
+#include "tasks/class_names.h"
 #include "tasks/image_settings.h"
 #include "train/job.h"
 
@@ -19,40 +19,17 @@ static const glia_setting published_settings[] = {
     {0},
 };
 
-/* ---- Class names ---- */
-
-static bool add_name(json_t *names, text_line line, size_t *blank_line, glia_error *error) {
-    const char *start = line.bytes, *end = start + line.length;
-    while (start < end && (*start == ' ' || *start == '\t'))
-        start++;
-    while (start < end && (end[-1] == ' ' || end[-1] == '\t'))
-        end--;
-    if (start == end) {
-        *blank_line = json_array_size(names) ? (size_t)line.number : 0;
-        return true;
-    }
-    if (*blank_line)
-        return glia_fail(error, GLIA_ERROR_DATA, "line %zu is blank, so the later names may be out of place",
-                         *blank_line);
-    return glia_json_append(names, json_stringn(start, (size_t)(end - start)), error);
-}
-
 static bool name_classes(json_t *record, const glia_settings *settings, glia_error *error) {
     const char *path = glia_settings_text(settings, "classes", NULL);
     if (!path)
         return true;
-    size_t count = json_array_size(json_object_get(record, "classes")), blank_line = 0;
-    text_reader *reader = glia_text_open(path, glia_settings_text(settings, "encoding", NULL), error);
-    json_t *names = json_array();
-    bool ok = reader != NULL;
-    for (text_line line; ok && (ok = glia_text_next(reader, &line, error)) && line.bytes;)
-        ok = add_name(names, line, &blank_line, error) || glia_fail_within(error, "%s", path);
-    if (ok && json_array_size(names) != count)
-        ok = glia_fail(error, GLIA_ERROR_DATA, "%s has %zu names, and the model has %zu classes", path,
-                       json_array_size(names), count);
+    size_t count = json_array_size(json_object_get(record, "classes"));
+    json_t *names = glia_class_names_read(path, settings, error);
+    bool ok = names && (json_array_size(names) == count ||
+                        glia_fail(error, GLIA_ERROR_DATA, "%s has %zu names, and the model has %zu classes", path,
+                                  json_array_size(names), count));
     ok = ok && glia_json_set(record, "classes", json_incref(names), error);
     json_decref(names);
-    glia_text_close(reader);
     return ok;
 }
 

@@ -205,13 +205,13 @@ static bool learn(session *s, double started, glia_error *error) {
 static json_t *sum_up(session *s, glia_error *error) {
     job *j = &s->job;
     const run_folder *folder = &s->folder;
-    json_t *result =
-        json_pack("{sosososOsIsIsIsO*sfso}", "run", glia_json_text(folder->path), "model",
-                  glia_json_text(folder->files[RUN_MODEL]), "report", glia_json_text(folder->files[RUN_REPORT]),
-                  "network", json_object_get(j->record, "network"), "training_examples", (json_int_t)j->train.count,
-                  "validation_examples", (json_int_t)j->held_out.count, "epochs",
-                  (json_int_t)json_array_size(s->results.history), "best_epoch", json_object_get(j->record, "epoch"),
-                  "seconds", s->results.seconds, "validation", glia_plain_scores(s->results.scores));
+    json_t *result = json_pack(
+        "{sosososOsIsIsIsO*sfso}", "run", glia_json_text(folder->path), "model",
+        glia_json_text(folder->files[RUN_MODEL]), "report", glia_json_text(folder->files[RUN_REPORT]), "network",
+        json_object_get(j->record, "network"), "training_examples", (json_int_t)glia_job_training_count(j),
+        "validation_examples", (json_int_t)j->held_out.count, "epochs", (json_int_t)json_array_size(s->results.history),
+        "best_epoch", json_object_get(j->record, "epoch"), "seconds", s->results.seconds, "validation",
+        glia_plain_scores(s->results.scores));
     if ((result || glia_fail_memory(error)) && (!j->task->describe || j->task->describe(j, result, error)))
         return result;
     json_decref(result);

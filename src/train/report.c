@@ -9,20 +9,20 @@
 
 static void write_headline(const job *j, page *p, const run_results *results) {
     size_t epochs = json_array_size(results->history);
+    size_t trained = glia_job_training_count(j);
     const char *unit = j->task->unit;
     char length[96] = "Solved exactly";
     if (epochs)
         snprintf(length, sizeof length, "Trained for %zu epoch%s in %.1f s", epochs, epochs == 1 ? "" : "s",
                  results->seconds);
     if (!j->held_out.count)
-        glia_page_paragraph(p, "%s on %zu %s. None were held out, so there are no scores.", length, j->train.count,
-                            unit);
+        glia_page_paragraph(p, "%s on %zu %s. None were held out, so there are no scores.", length, trained, unit);
     else if (epochs)
         glia_page_paragraph(p, "%s on %zu %s. The model is from epoch %.0f; its scores are on the %zu validation %s.",
-                            length, j->train.count, unit, glia_json_get_number(j->record, "epoch", 0),
-                            j->held_out.count, unit);
+                            length, trained, unit, glia_json_get_number(j->record, "epoch", 0), j->held_out.count,
+                            unit);
     else
-        glia_page_paragraph(p, "%s. The scores are of a fit to %zu %s, on %zu others.", length, j->train.count, unit,
+        glia_page_paragraph(p, "%s. The scores are of a fit to %zu %s, on %zu others.", length, trained, unit,
                             j->held_out.count);
 
     const char *key;

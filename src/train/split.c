@@ -203,3 +203,7 @@ bool glia_job_split(job *j, split_keys keys, glia_error *error) {
     free(s.strata);
     return ok;
 }
+
+size_t glia_job_training_count(const job *j) {
+    return (size_t)glia_json_get_number(j->facts, "training_examples", 0);
+}

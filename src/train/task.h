@@ -147,6 +147,9 @@ typedef struct {
  * held out. */
 bool glia_job_split(job *j, split_keys keys, glia_error *error);
 
+/* The examples that the split left to train on. A task may then list some of them in `train` more than once. */
+size_t glia_job_training_count(const job *j);
+
 /* Once `problem` is filled: takes the user's network or else `suggested`, checks all settings, and fills `recipe` from
  * the network's and the user's. Not called when `trained`. */
 bool glia_job_choose(job *j, const char *suggested, glia_error *error);

@@ -9,9 +9,10 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     bool header_only;
-    double reduction; /* a decoder that can do so cheaply may shrink each side by up to this factor */
-    image picture;    /* as stored, not yet upright; the caller frees it, even after a failure */
-    int orientation;  /* EXIF's, from 1 to 8; anything else means upright */
+    double reduction;       /* a decoder that can do so cheaply may shrink each side by up to this factor */
+    image picture;          /* as stored, not yet upright; the caller frees it, even after a failure */
+    int orientation;        /* EXIF's, from 1 to 8; anything else means upright */
+    image_palette *palette; /* may be NULL; see glia_image_read_file */
 } decoding;
 
 typedef bool decoder(decoding *job, glia_error *error);

@@ -61,9 +61,19 @@ static int64_t little_endian(const decoding *job, size_t at, size_t count) {
     return (int32_t)value;
 }
 
+/* `count` entries of `step` bytes from `at`: RGB if there are three, and otherwise BGR. */
+static void read_palette(const decoding *job, size_t at, size_t count, size_t step) {
+    for (size_t i = 0; job->palette && i < count && at + step <= job->size; i++, at += step) {
+        uint32_t bytes = (uint32_t)little_endian(job, at, 3);
+        job->palette->colours[job->palette->count++] = step == 3 ? __builtin_bswap32(bytes) >> 8 : bytes;
+    }
+}
+
 bool glia_decode_gif(decoding *job, glia_error *error) {
     if (job->size <= GIF_BACKGROUND_AT)
         return fail_truncated(error, "GIF");
+    uint8_t flags = job->bytes[GIF_BACKGROUND_AT - 1]; /* the top bit says that there is a palette for all frames */
+    read_palette(job, GIF_BACKGROUND_AT + 2, flags & 0x80 ? (size_t)2 << (flags & 7) : 0, 3);
     return load(job, "GIF", little_endian(job, 6, 2), little_endian(job, 8, 2), 4, error);
 }
 
@@ -81,5 +91,8 @@ bool glia_decode_bmp(decoding *job, glia_error *error) {
     height = height < 0 ? -height : height; /* negative when the top row comes first */
     if (!job->header_only && (double)width * (double)height * (double)bits / 8 > (double)job->size - (double)pixels_at)
         return fail_truncated(error, "BMP");
+    if (bits <= 8)
+        read_palette(job, 14 + (size_t)header_bytes,
+                     (size_t)max64(0, min64(1 << bits, (pixels_at - 14 - header_bytes) / 4)), 4);
     return load(job, "BMP", width, height, bits == 16 || bits == 32 ? 4 : 3, error);
 }

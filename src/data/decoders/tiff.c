@@ -125,6 +125,13 @@ static bool read_converted(TIFF *file, const image *picture, cursor *source, gli
     return ok;
 }
 
+static void read_palette(TIFF *file, int bits, image_palette *palette) {
+    uint16_t *red, *green, *blue;
+    palette->count = TIFFGetField(file, TIFFTAG_COLORMAP, &red, &green, &blue) ? 1 << bits : 0;
+    for (int i = 0; i < palette->count; i++)
+        palette->colours[i] = (uint32_t)(red[i] >> 8 << 16 | green[i] >> 8 << 8 | blue[i] >> 8);
+}
+
 static bool read_tiff(TIFF *file, decoding *job, cursor *source, glia_error *error) {
     uint32_t width = 0, height = 0;
     uint16_t orientation = 0, extra_count = 0, *extras;
@@ -144,6 +151,10 @@ static bool read_tiff(TIFF *file, decoding *job, cursor *source, glia_error *err
                          "a TIFF of %d-bit %s, which glia does not read; save it with 8- or 16-bit integers",
                          stored.bits, stored.format == SAMPLEFORMAT_IEEEFP ? "floats" : "integers");
 
+    if (job->palette && stored.photometric == PHOTOMETRIC_PALETTE && stored.bits <= 8) {
+        read_palette(file, stored.bits, job->palette);
+        stored.photometric = stored.bits == 8 ? PHOTOMETRIC_MINISBLACK : stored.photometric;
+    }
     stored.colours = stored.photometric <= PHOTOMETRIC_MINISBLACK ? 1 : 3;
     if (stored.photometric > PHOTOMETRIC_RGB || stored.bits % 8 || stored.samples < stored.colours)
         return begin_picture(job, width, height, stored.colours, 8, error) &&
