@@ -77,3 +77,12 @@ for set in Filip:7 Longley:10 {NoInt{1,2},Norris,Pontius,Wampler{1..5}}:5; do
   using regress "nist-strd/${set%:*}" '' certified_digits
   row "nist-strd/${set%:*}" "digits >= ${set#*:}" -m linear --target y
 done
+
+using segment camvid/train camvid/test
+row camvid/unet 'miou >= 0.42' --set void=11
+row camvid/segnet 'miou >= 0.38' -m segnet --pretrained --set void=11
+row camvid/fcn 'miou >= 0.48' -m fcn --pretrained --set void=11
+row camvid/deeplab 'miou >= 0.48' -m deeplab --pretrained --set void=11
+
+using segment membranes/train membranes/test
+quick row membranes/unet 'miou >= 0.78'

@@ -238,7 +238,7 @@ static glia_tensor *transposed_sample(sampler *s) {
                                     (glia_convolve_options){{stride, stride}, {pad, pad}, .groups = (int)groups});
 }
 
-#define CONVOLUTION WINDOW_NAMES, .shape_only = 4, .operations = convolve_operations
+#define CONVOLUTION WINDOW_NAMES, .shape_only = 4, .operations = convolve_operations, .lower = glia_split_dilation
 const op glia_convolve_op = {"convolve",
                              CONVOLUTION,
                              .least_inputs = 2,

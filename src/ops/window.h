@@ -36,6 +36,9 @@ bool glia_window_shape(node *n, const glia_tensor *input, glia_shape *output);
 /* For shape rules: whether `gradient` can have the shape `expected`. */
 bool glia_check_gradient(node *n, const glia_tensor *gradient, glia_shape expected);
 
+/* The `lower` rule of a convolution and its two gradients. */
+glia_tensor *glia_split_dilation(const node *n);
+
 /* matmul(a, b, like) may name a tensor whose order in memory suits its result. */
 enum { TRANSPOSE_A, TRANSPOSE_B };
 

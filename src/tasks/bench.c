@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { WARM_UP_RUNS = 2, FEWEST_RUNS = 3, MOST_RUNS = 1000000 };
 
@@ -35,6 +36,7 @@ static bool prepare_step(subject *s, glia_error *error) {
 static bool feed_noise(subject *s, size_t count, glia_error *error) {
     runner *r = &s->runner;
     random_stream noise = {0};
+    uint64_t classes = (uint64_t)max64(s->job.problem.outputs, 1);
     if (!glia_runner_fill(&s->job, r, NULL, count, 0, error))
         return false;
     for (size_t i = 0; i < r->batch.array_count; i++) {
@@ -45,12 +47,12 @@ static bool feed_noise(subject *s, size_t count, glia_error *error) {
         if (!(r->feeds[i].values.data = array->memory =
                   glia_allocate(values, glia_type_size(array->values.type), error)))
             return false;
+        bool whole = strcmp(array->name, "labels") == 0;
         for (size_t k = 0; k < values; k++)
             if (array->values.type == GLIA_FLOAT32)
-                ((float *)array->memory)[k] = random_uniform(&noise);
+                ((float *)array->memory)[k] = whole ? (float)random_below(&noise, classes) : random_uniform(&noise);
             else if (array->values.type == GLIA_INT32)
-                ((int32_t *)array->memory)[k] =
-                    (int32_t)random_below(&noise, (uint64_t)max64(s->job.problem.outputs, 1));
+                ((int32_t *)array->memory)[k] = (int32_t)random_below(&noise, classes);
     }
     r->call.learning_rate = 1e-3F;
     return true;

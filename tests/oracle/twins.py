@@ -4,6 +4,7 @@ from collections import OrderedDict
 
 import torch
 import torchvision
+from segment_twins import DeepLab, UNet
 from torch import nn
 from torchvision.models.resnet import BasicBlock
 
@@ -50,13 +51,17 @@ def resnet20(classes: int) -> nn.Module:
 
 
 def build(name: str, classes: int) -> nn.Module:
-    """`alexnet` and `googlenet` are in the form that glia calls variant=torchvision."""
+    """`alexnet` and `googlenet` are in the form that glia calls variant=torchvision; `deeplab` is for 256x256."""
     if name == "mlp":
         return nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, classes))
     if name == "lenet5":
         return LeNet5(classes)
     if name == "resnet20":
         return resnet20(classes)
+    if name == "unet":
+        return UNet(classes)
+    if name == "deeplab":
+        return DeepLab(classes, 256)
     if name in TIMM_NAMES:
         import timm  # slow to import, and most callers do without it
 

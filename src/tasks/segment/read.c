@@ -74,7 +74,9 @@ static bool settle_legend(job *j, segment_task *t, glia_error *error) {
 
 /* classes.txt, in the data's folder or beside its train/; NULL with no error if there is none. */
 static json_t *listed_names(const job *j, glia_error *error) {
-    bool is_part = glia_part_of_path("", j->data, true) == PART_TRAIN && strcasestr(j->data, "train");
+    char *folder = realpath(j->data, NULL);
+    bool is_part = folder && glia_part_named(glia_base_name(folder), strlen(glia_base_name(folder))) != PARTS;
+    free(folder);
     json_t *names = NULL;
     for (int above = 0; above <= is_part && !names && !error->status; above++) {
         char *path = glia_format(error, "%s/%sclasses.txt", j->data, above ? "../" : "");
