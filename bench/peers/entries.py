@@ -11,6 +11,7 @@ class Entry:
     classes: int = 1000
     settings: tuple[str, ...] = ()
     inference: bool = True
+    task: str = "classify"
 
     def batch_on(self, device: str) -> int:
         return self.batch if device == "cpu" else max(self.batch, 64)
@@ -29,5 +30,7 @@ ENTRIES = {
         Entry("googlenet", 16, settings=("variant=torchvision",)),
         Entry("mobilenetv2", 16),
         Entry("densenet121", 8),
+        Entry("unet", 4, (3, 256, 256), 2, ("channels=3", "dice=0"), inference=False, task="segment"),
+        Entry("deeplab", 4, (3, 256, 256), 21, ("dice=0",), inference=False, task="segment"),
     ]
 }

@@ -50,7 +50,7 @@ class Peer:
 
 def glia(command: str, entry: Entry, *options: object) -> dict[str, Any]:
     """Returns the command's result, with the process's peak memory added."""
-    words = [os.environ["GLIA"], command, f"classify/{entry.network}", "--json", "--quiet", *map(str, options)]
+    words = [os.environ["GLIA"], command, f"{entry.task}/{entry.network}", "--json", "--quiet", *map(str, options)]
     words += [f"--set={setting}" for setting in entry.settings]
     words += [f"--size={entry.example[-1]}"] if len(entry.example) == 3 else []
     # A child's peak starts at its parent's size, so the parent must be smaller than Python.

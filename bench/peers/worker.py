@@ -24,7 +24,7 @@ def training_step(model: torch.nn.Module, entry: Entry, way: str, device: str) -
     """As in glia, a step starts with its batch in the host's memory and ends with its loss there."""
     model = copy.deepcopy(model).train().to(device)
     inputs = torch.randn(entry.batch_on(device), *entry.example)
-    labels = torch.randint(entry.classes, (len(inputs),))
+    labels = torch.randint(entry.classes, (len(inputs), *(entry.example[1:] if entry.task == "segment" else ())))
     if way != "eager" and inputs.dim() == 4:
         model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         inputs = inputs.contiguous(memory_format=torch.channels_last)

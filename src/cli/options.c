@@ -14,7 +14,8 @@ const cli_command *const cli_commands[] = {
 const cli_option cli_options[] = {
     {LEARNING, 'm', "model", "NETWORK", "the network to train; by default one that suits the data"},
     {"train", 'o', "output", "RUN", "the run folder; by default a new numbered one under runs/"},
-    {"predict", 'o', "output", "PATH", "write a file in the format that its name asks for: .csv, .tsv, .jsonl or .txt"},
+    {"predict", 'o', "output", "PATH",
+     "write what the name asks for: .csv, .tsv, .jsonl, .txt, or a folder of pictures"},
     {"export", 'o', "output", "FILE", "the file to write, in the format that its name asks for: .onnx"},
 
     {LEARNING, 0, "epochs", "N", "passes over the data", SETTING},

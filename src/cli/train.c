@@ -49,12 +49,13 @@ const cli_command cli_train = {
     .name = "train",
     .operands = "TASK DATA",
     .summary = "learn a model from images or a table",
-    .details =
-        "Learns a model. TASK is classify or regress. DATA is a folder with a folder of images per class, an IDX "
-        "images file with its labels beside it, or a CSV or TSV file. The format, the classes, a network that "
-        "suits them and the validation split are inferred, printed and saved.\n"
-        "The run folder gets the best model (model.safetensors), the state for --resume, and report.html, with "
-        "curves, scores and the worst mistakes. An existing run is never overwritten. Ctrl-C saves and stops.\n",
+    .details = "Learns a model. TASK is classify, regress or segment. DATA is a folder with a folder of images per "
+               "class, an IDX "
+               "images file with its labels beside it, a CSV or TSV file, or a folder with images/ and masks/. The "
+               "format, the classes, a network that "
+               "suits them and the validation split are inferred, printed and saved.\n"
+               "The run folder gets the best model (model.safetensors), the state for --resume, and report.html, with "
+               "curves, scores and the worst mistakes. An existing run is never overwritten. Ctrl-C saves and stops.\n",
     .examples =
         {
             {"Learn to tell photos apart, given a folder for each class", "glia train classify photos/"},
