@@ -138,7 +138,7 @@ static bool transposed_shape(node *n) {
     const glia_tensor *g = n->in[0], *w = n->in[1];
     const int64_t *ints = n->attr.ints;
     glia_tensor *x = n->out[0];
-    glia_shape y;
+    glia_shape y = {0};
     x->shape = (glia_shape){4, {glia_dim(g, 0), GLIA_FREE, GLIA_FREE, GLIA_FREE}};
     if (!convolved_shape(n, x, w, &y)) /* which checks the attributes before they are used */
         return false;
@@ -159,7 +159,7 @@ static bool transposed_shape(node *n) {
 }
 
 static bool weights_shape(node *n) {
-    glia_shape y;
+    glia_shape y = {0};
     return convolved_shape(n, n->in[0], n->in[2], &y) && glia_check_gradient(n, n->in[1], y) && glia_shape_of_last(n);
 }
 

@@ -55,7 +55,7 @@ static void differentiate(const node *n, glia_tensor *const *gradients, glia_ten
     float p = n->attr.floats[0], q = n->attr.floats[1];
 #define GRADIENT_CASE(name, inputs, p_name, q_name, costly, low, value, gradient, onnx) \
     case ELEMENTWISE_##name: \
-        gradient; \
+        gradient; /* NOLINT(bugprone-macro-parentheses): a statement */ \
         break;
     switch (n->op->code) { ELEMENTWISE(GRADIENT_CASE) }
     for (int i = 0; i < n->input_count && n->input_count > 1; i++)
@@ -109,6 +109,7 @@ ELEMENTWISE(FUNCTIONS)
      .sample = id##_sample},
 const op glia_elementwise_ops[ELEMENTWISE_COUNT] = {ELEMENTWISE(DESCRIPTOR)};
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these stars declare pointers */
 #define UNARY(name) \
     glia_tensor *glia_##name(glia_tensor *x) { \
         return EW(name, x); \
@@ -117,6 +118,7 @@ const op glia_elementwise_ops[ELEMENTWISE_COUNT] = {ELEMENTWISE(DESCRIPTOR)};
     glia_tensor *glia_##name(glia_tensor *a, glia_tensor *b) { \
         return EW(name, a, b); \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format off */
 UNARY(copy) UNARY(abs) UNARY(square) UNARY(sqrt) UNARY(exp) UNARY(log)
 UNARY(relu) UNARY(sigmoid) UNARY(tanh) UNARY(softplus)

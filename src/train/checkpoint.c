@@ -7,10 +7,12 @@
 #include <string.h>
 
 /* The members of the state's JSON, to pack them as they are or unpack them through `&`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `&` must apply to each member */
 #define STATE_MEMBERS(of) \
     "step", of.step, "epoch", of.epoch, "position", of.position, "loss_sum", of.loss_sum, "rate", of.rate, "seconds", \
         of.seconds, "setup_seconds", of.setup_seconds, "epoch_limit", of.epoch_limit, "time_limit", of.time_limit, \
         "extended_at", of.extended_at
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool is_finite(const float *values, int64_t count) {
     int finite = 1;

@@ -71,7 +71,7 @@ INLINE void max_of_columns(sheet x, int64_t length, float *values, float *steps,
     vec largest = length ? load_part(x.data, part) : splat(0), step = splat(length ? 0 : -1);
     for (int64_t t = 1; t < length; t++) {
         vec value = load_part(x.data + t * x.stride, part);
-        mask better = (value > largest) | (value != value);
+        mask better = (value > largest) | nan_lanes(value);
         largest = pick(better, value, largest);
         step = pick(better, splat((float)t), step);
     }

@@ -21,7 +21,7 @@ INLINE void slide_pixels(const slide *s, const slide_kind kind, int first, const
             UNROLLED(int i = 0; i < count; i++) {
                 vec x = load(a[i] + at);
                 if (kind == SLIDE_MAX) {
-                    mask larger = (x > result[i]) | (x != x);
+                    mask larger = (x > result[i]) | nan_lanes(x);
                     result[i] = pick(larger, x, result[i]);
                     which[i] = pick(larger, b, which[i]);
                 } else {

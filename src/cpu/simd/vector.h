@@ -21,13 +21,13 @@
 #define LANES 16
 #define TILE_VECTORS 4
 #define TILE_ROWS(vectors) ((vectors) == 4 ? 6 : 8)
-#define ZIP(n) ZIP4(n), ZIP4(n + 2), ZIP4(n + 4), ZIP4(n + 6)
+#define ZIP(n) ZIP4(n), ZIP4((n) + 2), ZIP4((n) + 4), ZIP4((n) + 6)
 #elif defined(__AVX2__)
 #include <immintrin.h>
 #define LANES 8
 #define TILE_VECTORS 2
 #define TILE_ROWS(vectors) ((vectors) == 2 ? 6 : 8)
-#define ZIP(n) ZIP4(n), ZIP4(n + 2)
+#define ZIP(n) ZIP4(n), ZIP4((n) + 2)
 #elif defined(__aarch64__)
 #define LANES 4
 #define TILE_VECTORS 4
@@ -44,6 +44,10 @@
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t mask __attribute__((vector_size(LANES * sizeof(float))));
 typedef float unaligned_vec __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
+
+INLINE mask nan_lanes(vec v) {
+    return v != v; /* NOLINT(misc-redundant-expression) */
+}
 
 INLINE vec load(const float *from) {
     return *(const unaligned_vec *)from;

@@ -159,7 +159,7 @@ static bool adopt_classes(reading *r, const vocabulary *found, glia_error *error
         qsort((void *)names, found->count, sizeof *names, by_name);
     for (size_t i = 0; ok && i < found->count; i++)
         ok = glia_annotations_class(r->set, names[i], error) >= 0;
-    for (found_picture *f = r->pictures; ok && f < r->pictures + r->count; f++)
+    for (found_picture *f = r->pictures; ok && found->count && f < r->pictures + r->count; f++)
         for (size_t i = 0; i < f->picture.count; i++) {
             int32_t *label = &f->picture.objects[i].label;
             *label = glia_annotations_class(r->set, vocabulary_word(found, (size_t)*label), error);
