@@ -62,6 +62,8 @@ def parts: {
   csv: (stored("csv") | table(
     ["Rows from", "File, MB", "glia, s", "pandas, s", "glia, MB", "pandas, MB"];
     .row, (.file_megabytes, .seconds, .peer_seconds, .megabytes, .peer_megabytes | figure))),
+  large_image: (stored("large-image") | table(
+    ["Network", "Peak memory, MB", "Processor time, s"]; (.row | code), (.megabytes, .cpu_seconds | whole))),
   footprint: (stored("footprint") | table(
     ["Measure", "Result"]; .row, if .ms then "\(.ms | figure) ms" else "\(.bytes | whole) bytes" end)),
   quality: (stored("quality") | sort_by(.data, .row) | table(

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { LARGEST_PNG_THUMBNAIL = 64 * 64, THUMBNAIL_QUALITY = 85 };
+enum { LARGEST_PNG_THUMBNAIL = 64 * 64, PHOTO_QUALITY = 88 };
 
 static void put_word(uint8_t *to, uint32_t value) {
     for (int i = 0; i < 4; i++)
@@ -71,6 +71,12 @@ void *glia_image_encode_png(const image *picture, size_t *size, glia_error *erro
     return glia_image_encode_indexed(picture, NULL, size, error);
 }
 
+void *glia_image_encode_photo(const image *picture, size_t *size, const char **media_type, glia_error *error) {
+    void *bytes = glia_image_encode_jpeg(picture, PHOTO_QUALITY, size, NULL);
+    *media_type = bytes ? "image/jpeg" : "image/png";
+    return bytes ? bytes : glia_image_encode_png(picture, size, error);
+}
+
 void *glia_image_thumbnail(const image_prep *prep, const float *values, int side, size_t *size, const char **media_type,
                            glia_error *error) {
     image full = {prep->width, prep->height, prep->channels, 8}, small = full;
@@ -80,10 +86,10 @@ void *glia_image_thumbnail(const image_prep *prep, const float *values, int side
         for (size_t i = 0; i < image_prep_count(prep); i++)
             set_sample(full.pixels, i, 8, (uint32_t)lrintf(255 * fminf(fmaxf(values[i], 0), 1)));
         if (glia_image_resample(&full, (image_view){0, 0, full.width, full.height}, FILTER_BILINEAR, &small, error)) {
-            if (small.width * small.height > LARGEST_PNG_THUMBNAIL)
-                bytes = glia_image_encode_jpeg(&small, THUMBNAIL_QUALITY, size, NULL);
-            *media_type = bytes ? "image/jpeg" : "image/png";
-            bytes = bytes ? bytes : glia_image_encode_png(&small, size, error);
+            *media_type = "image/png";
+            bytes = small.width * small.height > LARGEST_PNG_THUMBNAIL
+                        ? glia_image_encode_photo(&small, size, media_type, error)
+                        : glia_image_encode_png(&small, size, error);
         }
     }
     glia_image_free(&full);

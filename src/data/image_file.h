@@ -39,6 +39,10 @@ bool glia_walk_images(const char *path, string_list *files, input_notes *notes, 
 void *glia_image_encode_png(const image *picture, size_t *size, glia_error *error);
 void *glia_image_encode_jpeg(const image *picture, int quality, size_t *size, glia_error *error);
 
+/* JPEG where this build and the picture's size allow, and otherwise PNG. `media_type` gets "image/jpeg" or "image/png".
+ */
+void *glia_image_encode_photo(const image *picture, size_t *size, const char **media_type, glia_error *error);
+
 /* A PNG whose one 8-bit channel holds indices into `palette`, or a plain one if that is NULL. */
 void *glia_image_encode_indexed(const image *picture, const image_palette *palette, size_t *size, glia_error *error);
 

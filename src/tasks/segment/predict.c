@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OVERLAY_QUALITY = 90 };
-
 typedef struct {
     glia_predictor *predictor;
     answer_writer *writer;
@@ -16,27 +14,28 @@ typedef struct {
     image picture, labels;
 } answering;
 
-static void *encode_overlay(const answering *a, size_t *size, glia_error *error) {
+static void *encode_overlay(const answering *a, size_t *size, const char **media_type, glia_error *error) {
     image drawn = {a->picture.width, a->picture.height, 3, 8};
     if (!glia_image_allocate(&drawn, error))
         return NULL;
     glia_overlay(a->predictor->model->state, &a->picture, &a->labels, 0.5F, &drawn);
-    void *bytes = glia_image_encode_jpeg(&drawn, OVERLAY_QUALITY, size, error);
+    void *bytes = glia_image_encode_photo(&drawn, size, media_type, error);
     glia_image_free(&drawn);
     return bytes;
 }
 
-/* The `main` picture is the one that the input's line names. */
-static bool write_picture(const answering *a, bool overlay, bool main, glia_error *error) {
+/* With `listed`, the input's line names this picture. */
+static bool write_picture(const answering *a, bool overlay, bool listed, glia_error *error) {
     const segmenter *s = a->predictor->model->state;
+    const char *media_type = "image/png";
     size_t size;
+    void *bytes =
+        overlay ? encode_overlay(a, &size, &media_type, error) : glia_mask_encode(&s->legend, &a->labels, &size, error);
+    const char *extension = strcmp(media_type, "image/png") == 0 ? "png" : "jpg";
     char *path =
-        glia_answers_file(a->writer, a->input, a->file, overlay ? "overlays/" : "", overlay ? "jpg" : "png", error);
-    void *bytes = !path     ? NULL
-                  : overlay ? encode_overlay(a, &size, error)
-                            : glia_mask_encode(&s->legend, &a->labels, &size, error);
-    bool ok = bytes && glia_write_file(path, bytes, size, error) &&
-              (!main || glia_answers_write_output(a->writer, a->file, path, error));
+        bytes ? glia_answers_file(a->writer, a->input, a->file, overlay ? "overlays/" : "", extension, error) : NULL;
+    bool ok = path && glia_write_file(path, bytes, size, error) &&
+              (!listed || glia_answers_write_output(a->writer, a->file, path, error));
     free(path);
     free(bytes);
     return ok;

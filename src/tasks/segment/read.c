@@ -163,17 +163,16 @@ static bool choose(job *j, segment_task *t, glia_error *error) {
         const mask_example *e = mask_example_at(set, i);
         j->problem.examples += (int64_t)windows_in(j, glia_working_plane(scale, e->width, e->height));
     }
-    image_prep theirs;
     if (!glia_job_choose(j, "unet", error) ||
-        (j->start && !glia_image_prep_from_json(json_object_get(j->start, "image"), &theirs, error)))
+        (j->start && !glia_image_prep_from_json(json_object_get(j->start, "image"), prep, error)))
         return false;
-    *prep =
-        (image_prep){scale->stretch ? prep->width : j->problem.width, scale->stretch ? prep->height : j->problem.height,
-                     j->problem.channels = (theirs = j->start ? theirs : *prep).channels};
-    memcpy(prep->mean, theirs.mean, sizeof prep->mean);
-    memcpy(prep->std, theirs.std, sizeof prep->std);
+    prep->width = j->problem.width;
+    prep->height = j->problem.height;
+    prep->fit = FIT_STRETCH;
+    prep->filter = FILTER_BILINEAR;
+    prep->crop_fraction = 0;
     j->augments = true;
-    bool ok = glia_segmenter_configure(&t->model, j->settings, error);
+    bool ok = glia_segmenter_configure(&t->model, j->settings, error); /* the user's settings win over the weights' */
     j->problem.channels = prep->channels;
     return ok;
 }

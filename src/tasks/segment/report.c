@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PANEL_SIDE = 340, GAP = 8, PANELS = 3, MOST_SHOWN = 8, WORST_SHOWN = 4, QUALITY = 88 };
+enum { PANEL_SIDE = 340, GAP = 8, PANELS = 3, MOST_SHOWN = 8, WORST_SHOWN = 4 };
 
 static void write_legend(const job *j, page *p) {
     const segment_task *t = j->state;
@@ -54,12 +54,12 @@ static bool write_example(job *j, page *p, scored_picture scored, glia_error *er
     const mask_example *e = glia_mask_set_fetch(&t->set, scored.example, &fresh, error);
     bool ok = e && glia_segment_working(&t->model, j->context, &e->picture, j->monitor, &answer, error) &&
               draw_panels(&t->model, e, &answer, &strip, error);
-    void *jpeg = ok ? glia_image_encode_jpeg(&strip, QUALITY, &size, NULL) : NULL;
-    void *bytes = jpeg || !ok ? jpeg : glia_image_encode_png(&strip, &size, error);
+    const char *media_type;
+    void *bytes = ok ? glia_image_encode_photo(&strip, &size, &media_type, error) : NULL;
     if ((ok = bytes != NULL)) {
         const char *name = glia_base_name(mask_pair_at(&t->set, scored.example)->picture);
         fputs("<div class=wide>", p->stream);
-        glia_page_picture(p, jpeg ? "image/jpeg" : "image/png", bytes, size, name);
+        glia_page_picture(p, media_type, bytes, size, name);
         fputs("</div>", p->stream);
         glia_page_paragraph(p, "%s: %.1f%% of the pixels are right.", name, 100 * scored.accuracy);
     }

@@ -87,6 +87,18 @@ static bool add_classes(const job *j, const segment_task *t, json_t *scores, gli
     return ok;
 }
 
+/* As when masks of 0 and 255 meet a model that learned from 0 and 1. */
+static void warn_of_one_class(const job *j, const segment_task *t) {
+    int present = 0;
+    for (int i = 0; i < t->set.legend.count; i++)
+        present += t->overlaps[i].truth > 0;
+    if (present < 2)
+        glia_warn(j->monitor,
+                  "the scored masks have %s that is not void, so the scores say little; check that they use the "
+                  "training masks' values",
+                  present ? "only one value" : "nothing");
+}
+
 bool glia_segment_score(job *j, bool full, json_t *scores, glia_error *error) {
     segment_task *t = j->state;
     memset(t->overlaps, 0, sizeof t->overlaps);
@@ -98,6 +110,8 @@ bool glia_segment_score(job *j, bool full, json_t *scores, glia_error *error) {
                            (int64_t)j->held_out.count, error) &&
              score_picture(j, full, &t->scored[i], error);
     }
+    if (ok && full)
+        warn_of_one_class(j, t);
     return ok && glia_json_merge(scores, summarise(t->overlaps, t->set.legend.count), error) &&
            (!full || (glia_json_set(scores, "baseline", baseline(j, t), error) && add_classes(j, t, scores, error)));
 }
