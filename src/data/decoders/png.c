@@ -23,7 +23,7 @@ static bool read_indices(spng_ctx *context, const struct spng_ihdr *header, deco
         job->palette->colours[job->palette->count++] = (uint32_t)(e->red << 16 | e->green << 8 | e->blue);
     uint8_t *pixels = job->picture.pixels;
     size_t bits = header->bit_depth, width = header->width, packed_row = (width * bits + 7) / 8;
-    for (size_t y = bits < 8 ? header->height : 0; y-- > 0;)
+    for (size_t y = pixels && bits < 8 ? header->height : 0; y-- > 0;)
         for (size_t x = width; x-- > 0;)
             pixels[y * width + x] =
                 pixels[y * packed_row + x * bits / 8] >> (8 - bits - x * bits % 8) & ((1U << bits) - 1);
