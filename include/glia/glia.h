@@ -3,6 +3,7 @@
 #define GLIA_GLIA_H
 
 #include <glia/base.h>
+#include <glia/boxes.h>
 #include <glia/catalogue.h>
 #include <glia/graph.h>
 #include <glia/model.h>

@@ -32,6 +32,12 @@ PORTABLE box box_intersection(box a, box b) {
     return both;
 }
 
+/* The smallest that holds both. */
+PORTABLE box box_union(box a, box b) {
+    box either = {lesser(a.x1, b.x1), lesser(a.y1, b.y1), greater(a.x2, b.x2), greater(a.y2, b.y2)};
+    return either;
+}
+
 PORTABLE box box_clipped(box b, float width, float height) {
     box frame = {0, 0, width, height};
     return box_intersection(frame, b);

@@ -17,11 +17,13 @@ GLIA_BEGIN
     KERNEL(adaptive_average_pool) \
     KERNEL(adaptive_average_unpool) \
     OTHER(after) \
+    KERNEL(anchors) \
     KERNEL(assign) \
     OTHER(average_pool) \
     OTHER(average_unpool) \
     OTHER(batch_norm) \
     KERNEL(bias_correction) \
+    KERNEL(box_loss) \
     KERNEL(cast) \
     KERNEL(chain_ids) \
     OTHER(concat) \
@@ -33,12 +35,16 @@ GLIA_BEGIN
     OTHER(count) \
     KERNEL(crf_decode) \
     KERNEL(crf_loss) \
+    KERNEL(crop_masks) \
+    KERNEL(decode_boxes) \
     OTHER(dropout) \
     KERNEL(dropout_mask) \
     OTHER(expand) \
+    KERNEL(hard_negatives) \
     KERNEL(indices) \
     OTHER(local_response_norm) \
     KERNEL(lookup) \
+    KERNEL(match_boxes) \
     KERNEL(matmul) \
     KERNEL(max) \
     KERNEL(max_over_time) \
@@ -46,12 +52,19 @@ GLIA_BEGIN
     KERNEL(max_unpool) \
     OTHER(mean) \
     KERNEL(moments) \
+    KERNEL(pack_boxes) \
     OTHER(permute) \
     KERNEL(pool_area) \
     KERNEL(recur) \
     OTHER(recurrent) \
     OTHER(reshape) \
     KERNEL(resize) \
+    KERNEL(roi_align) \
+    KERNEL(roi_pool) \
+    KERNEL(roi_unalign) \
+    KERNEL(roi_unpool) \
+    KERNEL(sample_labels) \
+    KERNEL(select_boxes) \
     OTHER(slice) \
     OTHER(softmax) \
     OTHER(spread) \

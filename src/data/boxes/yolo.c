@@ -99,8 +99,7 @@ static bool read_object(yolo_reader *y, found_picture *found, int64_t line, glia
         return false;
     for (size_t i = 0; i < corners; i++) {
         float across = (float)(n[2 * i] *= picture->width), down = (float)(n[2 * i + 1] *= picture->height);
-        box *b = &object.box;
-        *b = (box){fminf(b->x1, across), fminf(b->y1, down), fmaxf(b->x2, across), fmaxf(b->y2, down)};
+        object.box = box_union(object.box, (box){across, down, across, down});
     }
     if (corners == 2)
         object.box = (box){(float)(n[0] - n[2] / 2), (float)(n[1] - n[3] / 2), (float)(n[0] + n[2] / 2),

@@ -1,0 +1,168 @@
+/* From a network's predictions to detections: anchors, decoding and non-maximum suppression. */
+#include "ops/box_kernels.h"
+
+enum { CANDIDATES_PER_DETECTION = 16 };
+
+PORTABLE int anchor_count(const attributes *attr) {
+    int count = 0;
+    while (count < GLIA_MAX_ANCHORS && attr->ints[2 * count] > 0)
+        count++;
+    return count;
+}
+
+/* anchors(like map), for one row of cells. */
+PORTABLE void anchors_kernel(const operands *k, int64_t item) {
+    int64_t width = k->in[0].shape.dims[3], count = anchor_count(&k->attr);
+    float y = ((float)item + 0.5F) * k->attr.floats[0];
+    for (int64_t size = 0; size < count; size++) {
+        float across = (float)k->attr.ints[2 * size] / 2, down = (float)k->attr.ints[2 * size + 1] / 2;
+        for (int64_t column = 0; column < width; column++) {
+            float x = ((float)column + 0.5F) * k->attr.floats[1];
+            box anchor = {x - across, y - down, x + across, y + down};
+            put_box(row_at(&k->out[0], 0, (item * width + column) * count + size), anchor);
+        }
+    }
+}
+
+PORTABLE box moved_box(box reference, box_row offsets) {
+    const float most_growth = 4; /* as a logarithm */
+    float width = reference.x2 - reference.x1, height = reference.y2 - reference.y1;
+    float x = reference.x1 + width * (0.5F + *value_in(offsets, 0) / SHIFT_UNITS);
+    float y = reference.y1 + height * (0.5F + *value_in(offsets, 1) / SHIFT_UNITS);
+    float across = width / 2 * expf(lesser(*value_in(offsets, 2) / GROWTH_UNITS, most_growth));
+    float down = height / 2 * expf(lesser(*value_in(offsets, 3) / GROWTH_UNITS, most_growth));
+    box moved = {x - across, y - down, x + across, y + down};
+    return moved;
+}
+
+/* decode_boxes(predictions, references, like image). Most are plainly background, and are left as zeros. */
+PORTABLE void decode_boxes_kernel(const operands *k, int64_t item) {
+    const float plainly = 9; /* logits: a probability of about 1 in 8,000 */
+    int64_t count = k->out[0].shape.dims[1], picture = item / count, classes = k->out[0].shape.dims[2] - 4;
+    box_row from = row_at(&k->in[0], picture, item % count), to = row_at(&k->out[0], picture, item % count);
+    box reference = box_in(row_at(&k->in[1], picture, item % count));
+    float background = *value_in(from, 4), largest = -INFINITY;
+    for (int64_t c = 0; c < classes; c++)
+        largest = greater(largest, *value_in(from, 5 + c));
+    if (background - largest > plainly || box_is_empty(reference)) {
+        clear_row(to, 4 + classes);
+        return;
+    }
+    largest = greater(largest, background);
+    float sum = expf(background - largest);
+    for (int64_t c = 0; c < classes; c++)
+        sum += *value_in(to, 4 + c) = expf(*value_in(from, 5 + c) - largest);
+    for (int64_t c = 0; c < classes; c++)
+        *value_in(to, 4 + c) /= sum;
+    const int64_t *image = k->in[2].shape.dims;
+    put_box(to, box_clipped(moved_box(reference, from), (float)image[3], (float)image[2]));
+}
+
+PORTABLE bool is_suppressed(const operands *k, int64_t picture, int64_t kept, box b, float label) {
+    for (int64_t i = 0; i < kept; i++) {
+        box_row better = row_at(&k->out[0], picture, i);
+        if (*value_in(better, 5) == label && box_overlap(box_in(better), b) > k->attr.floats[0])
+            return true;
+    }
+    return false;
+}
+
+/* select_boxes(candidates), for one picture. The second output is scratch. */
+PORTABLE void select_boxes_kernel(const operands *k, int64_t item) {
+    const int64_t *dims = k->in[0].shape.dims;
+    int64_t classes = dims[2] - 4, count = k->attr.ints[0], kept = 0;
+    ranking r = ranking_of(&k->out[1], item, dims[0]);
+    for (int64_t i = 0; i < dims[1]; i++) {
+        box_row row = row_at(&k->in[0], item, i);
+        for (int64_t c = 0; c < classes; c++)
+            if (*value_in(row, 4 + c) > k->attr.floats[1] && !box_is_empty(box_in(row)))
+                ranking_add(&r, *value_in(row, 4 + c), i * classes + c);
+    }
+    ranking_order(&r);
+    for (int64_t left = CANDIDATES_PER_DETECTION * count; left && r.count && kept < count; left--) {
+        int64_t index = ranking_take(&r), label = index % classes;
+        box_row from = row_at(&k->in[0], item, index / classes), to = row_at(&k->out[0], item, kept);
+        if (is_suppressed(k, item, kept, box_in(from), (float)label))
+            continue;
+        put_box(to, box_in(from));
+        *value_in(to, 4) = *value_in(from, 4 + label);
+        *value_in(to, 5) = (float)label;
+        kept++;
+    }
+    for (; kept < count; kept++)
+        clear_row(row_at(&k->out[0], item, kept), 6);
+}
+
+#ifndef __CUDACC__
+
+static bool anchors_shape(node *n) {
+    int count = anchor_count(&n->attr);
+    if (n->in[0]->shape.rank != 4 || !count)
+        return glia_refuse(n, "expected [batch, channels, height, width] and at least one size");
+    int64_t cells = times(glia_dim(n->in[0], 2), glia_dim(n->in[0], 3));
+    n->out[0]->shape = (glia_shape){3, {1, times(cells, count), 4}};
+    return true;
+}
+
+static int64_t anchors_items(const node *n) {
+    return glia_dim(n->in[0], 2);
+}
+
+const op glia_anchors_op = {"anchors",
+                            .least_inputs = 1,
+                            .shape_only = 1,
+                            .ints = {"width0", "height0", "width1", "height1", "width2", "height2", "width3", "height3",
+                                     "width4", "height4", "width5", "height5"},
+                            .floats = {"stride_down", "stride_across"},
+                            .shape = anchors_shape,
+                            .kernel = anchors_kernel,
+                            .items = anchors_items};
+
+glia_tensor *glia_anchors(glia_tensor *map, glia_anchor_options options) {
+    attributes attr = FLOATS(options.stride[0], options.stride[1]);
+    for (int i = 0; i < 2 * GLIA_MAX_ANCHORS; i++)
+        attr.ints[i] = options.sizes[i / 2][i % 2];
+    return APPLY(&glia_anchors_op, attr, map);
+}
+
+static bool decode_shape(node *n) {
+    if (!holds_boxes(n, 0, 6, n->in[0], false) || !holds_boxes(n, 1, 4, n->in[0], true))
+        return false;
+    n->out[0]->shape = n->in[0]->shape;
+    n->out[0]->shape.dims[2]--;
+    return n->in[2]->shape.rank == 4 || glia_refuse(n, "the image is not [batch, channels, height, width]");
+}
+
+static int64_t decode_items(const node *n) {
+    return glia_dim(n->out[0], 0) * glia_dim(n->out[0], 1);
+}
+
+const op glia_decode_boxes_op = {
+    "decode_boxes",       .least_inputs = 3, .shape_only = 4, .shape = decode_shape, .kernel = decode_boxes_kernel,
+    .items = decode_items};
+
+glia_tensor *glia_decode_boxes(glia_tensor *predictions, glia_tensor *references, glia_tensor *image) {
+    return APPLY(&glia_decode_boxes_op, NO_ATTRIBUTES, predictions, references, image);
+}
+
+static bool select_shape(node *n) {
+    const glia_tensor *x = n->in[0];
+    n->out[0]->shape = (glia_shape){3, {glia_dim(x, 0), n->attr.ints[0], 6}};
+    return holds_boxes(n, 0, 5, x, false) && check_count(n, n->attr.ints[0]) &&
+           make_ranking(n, 1, glia_dim(x, 0), times(glia_dim(x, 1), glia_dim(x, 2) - 4));
+}
+
+const op glia_select_boxes_op = {"select_boxes",
+                                 .least_inputs = 1,
+                                 .extra_outputs = 1,
+                                 .ints = {"count"},
+                                 .floats = {"overlap", "score"},
+                                 .shape = select_shape,
+                                 .kernel = select_boxes_kernel,
+                                 .items = item_per_picture};
+
+glia_tensor *glia_select_boxes(glia_tensor *candidates, glia_select_options options) {
+    return APPLY(&glia_select_boxes_op, ((attributes){{options.count}, {options.overlap, options.score}}), candidates);
+}
+
+#endif
