@@ -86,3 +86,18 @@ row camvid/deeplab 'miou >= 0.48' -m deeplab --pretrained --set void=11
 
 using segment membranes/train membranes/test
 quick row membranes/unet 'miou >= 0.78'
+
+# ---- Detection ----
+
+using detect bccd/{train,test}
+quick row bccd/ssd 'map50 >= 0.89'
+row bccd/faster-rcnn 'map50 >= 0.88' -m faster-rcnn
+
+using detect cones-cubes cones-cubes/test
+row cones-cubes/ssd 'map50 >= 0.85'
+row cones-cubes/faster-rcnn 'map50 >= 0.85' -m faster-rcnn
+row cones-cubes/yolo 'map50 >= 0.65' -m yolo
+
+using detect nuclei/{train,test}
+row nuclei/ssd 'map50 >= 0.70'
+row nuclei/mask-rcnn 'mask_map50 >= 0.65' -m mask-rcnn

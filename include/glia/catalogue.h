@@ -53,6 +53,7 @@ typedef struct {
         float weight;
     } sides[GLIA_MAX_SIDES];
     glia_tensor *maps[GLIA_MAX_MAPS]; /* maps[i] is the last feature map at a stride of 2^i */
+    glia_loss loss;                   /* in a training scope, from a network that works out its own, as detectors do */
 } glia_built;
 
 /* What a builder reads. */
@@ -119,6 +120,9 @@ GLIA_API glia_tensor *glia_network_head(const glia_network *network, glia_scope 
 #define GLIA_BACKBONE_SETTING(fallback) \
     { "backbone", GLIA_SETTING_TEXT, fallback, "the image classifier whose feature maps it builds on" }
 #define GLIA_BACKBONE_PREFIX "backbone"
+
+/* Whether the network lists that setting. */
+GLIA_API bool glia_network_takes(const glia_network *network, const char *key);
 
 /* That row of the network's settings, or NULL. */
 GLIA_API const glia_setting *glia_backbone_setting(const glia_network *network);

@@ -63,6 +63,18 @@ typedef struct {
     float score;  /* a probability */
 } glia_label;
 
+/* An object, in the pixels of the picture that was given: pixel (0, 0) spans 0 to 1. */
+typedef struct {
+    const char *label;
+    size_t index; /* among the model's classes */
+    float score;
+    float x1, y1, x2, y2;
+    /* Its mask, if the model gives one: `run_count` pairs of a first pixel and one past a last. Pixels are numbered as
+     * COCO numbers them, down each column in turn: x * height + y. */
+    const uint32_t *runs;
+    size_t run_count;
+} glia_box;
+
 /* A task fills the fields that it has, and leaves the others zero. */
 typedef struct {
     const char *label; /* classify: the likeliest class */
@@ -70,9 +82,11 @@ typedef struct {
     /* Likeliest first: the `top` classes or, from a model with several labels per example, all that apply. */
     const glia_label *labels;
     size_t label_count;
-    const float *scores; /* each class's probability, in the model's order */
-    double value;        /* regress */
-    const uint8_t *mask; /* segment: [height, width] of the picture that was given; each pixel's class */
+    const float *scores;   /* each class's probability, in the model's order */
+    double value;          /* regress */
+    const uint8_t *mask;   /* segment: [height, width] of the picture that was given; each pixel's class */
+    const glia_box *boxes; /* detect: those that reach the model's "threshold", best first */
+    size_t box_count;
 } glia_answer;
 
 /* ---- Examples ---- */

@@ -62,7 +62,8 @@ typedef struct {
  * monitor cancels, the state is saved and the error says how to go on. */
 GLIA_API glia_summary *glia_train(glia_training training, glia_options options, glia_error *error);
 
-/* What glia_train would read, repair, skip or refuse. It writes nothing. The table "problems" lists the inputs. */
+/* What glia_train would read, repair, skip or refuse. The table "problems" lists the inputs. It writes nothing, unless
+ * `run` names an HTML page and the task can draw its labels there; the result then has "pictures". */
 GLIA_API glia_summary *glia_check(glia_training training, glia_options options, glia_error *error);
 
 /* ---- Using a model ---- */

@@ -5,7 +5,9 @@ static int run(const cli_call *call) {
     if (status != CLI_SUCCESS)
         return status;
     glia_error error = {0};
-    return cli_finish(call, glia_check(cli_training(call), call->options, &error), &error, cli_show);
+    glia_training training = cli_training(call);
+    training.run = training.run ? training.run : "runs/check.html";
+    return cli_finish(call, glia_check(training, call->options, &error), &error, cli_show);
 }
 
 const cli_command cli_check = {
@@ -14,7 +16,8 @@ const cli_command cli_check = {
     .summary = "what train would read, repair, skip or refuse",
     .details =
         "Reads DATA just as train would, and lists what it found and each input that it would repair or skip. It "
-        "writes nothing, and fails if train would refuse the data.\n",
+        "fails if train would refuse the data. It writes nothing but, where labels can be drawn, a page of sample "
+        "images with their labels on them.\n",
     .examples = {{"Find damaged pictures before a long run", "glia check classify photos/"},
                  {"See how each column would be read", "glia check regress houses.csv --target price"}},
     .run = run,

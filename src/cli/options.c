@@ -14,6 +14,7 @@ const cli_command *const cli_commands[] = {
 const cli_option cli_options[] = {
     {LEARNING, 'm', "model", "NETWORK", "the network to train; by default one that suits the data"},
     {"train", 'o', "output", "RUN", "the run folder; by default a new numbered one under runs/"},
+    {"check", 'o', "output", "PAGE", "where to draw the labels on sample images; by default runs/check.html"},
     {"predict", 'o', "output", "PATH",
      "write what the name asks for: .csv, .tsv, .jsonl, .txt, or a folder of pictures"},
     {"export", 'o', "output", "FILE", "the file to write, in the format that its name asks for: .onnx"},

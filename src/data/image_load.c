@@ -157,6 +157,9 @@ static bool fill_example(const image_set *set, const image_batch *batch, size_t 
     const image *fitted = fetch(set, example, prep, &fresh, error);
     bool ok = fitted && glia_image_render(prep, fitted, batch->augment ? &view : NULL,
                                           batch->values + row * image_prep_count(prep), error);
+    if (ok && batch->augment)
+        glia_augment_light(batch->augment, batch->values + row * image_prep_count(prep),
+                           (size_t)prep->width * (size_t)prep->height, prep->channels, random_key(batch->key, example));
     glia_image_free(&fresh);
     return ok;
 }

@@ -12,6 +12,7 @@ extern const glia_network glia_convnet_network, glia_lenet5_network, glia_alexne
 extern const glia_network glia_linear_network, glia_logistic_network, glia_mlp_classify_network,
     glia_mlp_regress_network;
 extern const glia_network glia_unet_network, glia_fcn_network, glia_segnet_network, glia_deeplab_network;
+extern const glia_network glia_ssd_network, glia_yolo_network, glia_faster_rcnn_network, glia_mask_rcnn_network;
 
 static const glia_network *const networks[] = {
     &glia_convnet_network,     &glia_lenet5_network,   &glia_alexnet_network,      &glia_nin_network,
@@ -20,7 +21,8 @@ static const glia_network *const networks[] = {
     &glia_resnet152_network,   &glia_xception_network, &glia_mobilenet_network,    &glia_mobilenetv2_network,
     &glia_densenet121_network, &glia_logistic_network, &glia_mlp_classify_network, &glia_linear_network,
     &glia_mlp_regress_network, &glia_unet_network,     &glia_fcn_network,          &glia_segnet_network,
-    &glia_deeplab_network,
+    &glia_deeplab_network,     &glia_ssd_network,      &glia_yolo_network,         &glia_faster_rcnn_network,
+    &glia_mask_rcnn_network,
 };
 
 size_t glia_catalogue_count(void) {

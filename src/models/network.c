@@ -84,6 +84,10 @@ glia_tensor *glia_network_head(const glia_network *network, glia_scope scope, gl
     return logits;
 }
 
+bool glia_network_takes(const glia_network *network, const char *key) {
+    return listed(network, key) != NULL;
+}
+
 const glia_setting *glia_backbone_setting(const glia_network *network) {
     return listed(network, "backbone");
 }

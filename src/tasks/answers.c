@@ -127,9 +127,64 @@ static void write_text(const answer_writer *writer, const char *input, const gli
     fputc('\n', writer->stream);
 }
 
+/* ---- Boxes: a line for each, but in JSON ---- */
+
+static json_t *boxes_json(const char *input, const glia_answer *answer) {
+    json_t *line = json_pack("{sos[]}", "input", glia_json_text(input), "boxes");
+    for (const glia_box *b = answer->boxes; line && b < answer->boxes + answer->box_count; b++)
+        if (!glia_json_append(
+                json_object_get(line, "boxes"),
+                json_pack("{sssfs[ffff]}", "label", b->label, "score", b->score, "box", b->x1, b->y1, b->x2, b->y2),
+                NULL)) {
+            json_decref(line);
+            line = NULL;
+        }
+    return line;
+}
+
+static void write_cell(const answer_writer *writer, const char *text, bool last) {
+    if (writer->format == ANSWERS_CSV)
+        glia_csv_write_cell(writer->stream, text, writer->separator);
+    else
+        write_plainly(writer->stream, text);
+    fputc(last ? '\n' : writer->format == ANSWERS_CSV ? writer->separator : '\t', writer->stream);
+}
+
+/* A picture with no boxes has a line with no label. */
+static void write_boxes(answer_writer *writer, const char *input, const glia_answer *answer) {
+    static const char *const columns[] = {"path", "label", "score", "x1", "y1", "x2", "y2"};
+    for (size_t i = 0; writer->format == ANSWERS_CSV && !writer->headed && i < COUNT_OF(columns); i++)
+        write_cell(writer, columns[i], i + 1 == COUNT_OF(columns));
+    writer->headed = true;
+    for (size_t i = 0; !answer->box_count && i < COUNT_OF(columns); i++)
+        write_cell(writer, i ? "" : input, i + 1 == COUNT_OF(columns));
+    for (const glia_box *b = answer->boxes; b < answer->boxes + answer->box_count; b++) {
+        const float numbers[] = {b->score, b->x1, b->y1, b->x2, b->y2};
+        write_cell(writer, input, false);
+        write_cell(writer, b->label, false);
+        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+            float parts = i ? 10 : 1000;
+            write_cell(writer, glia_float_text(roundf(numbers[i] * parts) / parts).text, i + 1 == COUNT_OF(numbers));
+        }
+    }
+}
+
 /* ---- Any format ---- */
 
+bool glia_answers_write_item(answer_writer *writer, json_t *item, glia_error *error) {
+    fputc(writer->headed ? ',' : '[', writer->stream);
+    writer->headed = true;
+    return write_json(writer, item, 9, error);
+}
+
 bool glia_answers_write(answer_writer *writer, const char *input, const glia_answer *answer, glia_error *error) {
+    if (answer->boxes) {
+        writer->answered++;
+        if (writer->format == ANSWERS_JSON)
+            return write_json(writer, boxes_json(input, answer), 7, error);
+        write_boxes(writer, input, answer);
+        return true;
+    }
     if (writer->format == ANSWERS_CSV) {
         if (!writer->headed) {
             fputs("path", writer->stream);
@@ -159,14 +214,8 @@ bool glia_answers_write_output(answer_writer *writer, const char *input, const c
     if (writer->format == ANSWERS_CSV && !writer->headed)
         fprintf(writer->stream, "path%coutput\n", writer->separator);
     writer->headed = true;
-    const char *cells[] = {input, output};
-    for (size_t i = 0; i < COUNT_OF(cells); i++) {
-        if (writer->format == ANSWERS_CSV)
-            glia_csv_write_cell(writer->stream, cells[i], writer->separator);
-        else
-            write_plainly(writer->stream, cells[i]);
-        fputc(i ? '\n' : writer->format == ANSWERS_CSV ? writer->separator : '\t', writer->stream);
-    }
+    write_cell(writer, input, false);
+    write_cell(writer, output, true);
     return true;
 }
 

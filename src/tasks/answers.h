@@ -9,7 +9,8 @@
 
 #include <glia/train.h>
 
-typedef enum { ANSWERS_TEXT, ANSWERS_JSON, ANSWERS_CSV } answer_format;
+/* A list is one JSON document, whose items a task writes with glia_answers_write_item. */
+typedef enum { ANSWERS_TEXT, ANSWERS_JSON, ANSWERS_CSV, ANSWERS_LIST } answer_format;
 
 typedef struct answer_writer {
     FILE *stream;
@@ -24,11 +25,15 @@ typedef struct answer_writer {
     size_t answered, failed;
     const char *pictures; /* for a task that draws: the folder or the one picture that the user named, or NULL */
     bool one_picture;
+    const char *path; /* of the file that `stream` writes, or NULL */
     vocabulary files; /* that glia_answers_file has given */
 } answer_writer;
 
 /* One line for one input, in any format; in CSV, under a header that starts with "path". It counts the answer. */
 bool glia_answers_write(answer_writer *writer, const char *input, const glia_answer *answer, glia_error *error);
+
+/* It takes over the item. */
+bool glia_answers_write_item(answer_writer *writer, json_t *item, glia_error *error);
 
 /* Warns that an input has no answer, counts it, and in JSON gives it a line. `reason` names the input. */
 bool glia_answers_fail(answer_writer *writer, const char *input, const char *reason, glia_error *error);

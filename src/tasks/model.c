@@ -11,11 +11,13 @@ extern const decoder glia_classify_table_decoder;
 extern const decoder glia_classify_array_decoder;
 extern const decoder glia_regress_table_decoder;
 extern const decoder glia_regress_array_decoder;
+extern const decoder glia_detect_decoder;
 extern const decoder glia_segment_decoder;
 
 static const decoder *const decoders[] = {
     &glia_classify_image_decoder, &glia_classify_table_decoder, &glia_classify_array_decoder,
     &glia_regress_table_decoder,  &glia_regress_array_decoder,  &glia_segment_decoder,
+    &glia_detect_decoder,
 };
 
 static bool find_decoder(glia_model *model, glia_error *error) {

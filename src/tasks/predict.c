@@ -21,6 +21,7 @@ static bool choose_format(const task *t, glia_prediction *prediction, answer_wri
                          : glia_has_extension(path, "txt")   ? ANSWERS_TEXT
                                                              : ANSWERS_JSON;
         writer->separator = glia_has_extension(path, "tsv") ? '\t' : ',';
+        writer->path = path;
         return true;
     }
     writer->one_picture = glia_has_extension(path, "png jpg jpeg") && !glia_is_folder(path);
@@ -43,6 +44,8 @@ static bool answer(const task *t, glia_predictor *predictor, glia_prediction pre
     ok = ok && (writer->stream || glia_fail_errno(error, "/dev/null"));
     for (const char *const *input = prediction.inputs; ok && *input; input++)
         ok = t->predict(predictor, *input, writer, error);
+    if (ok && writer->format == ANSWERS_LIST)
+        fputs(writer->headed ? "]\n" : "[]\n", writer->stream);
     ok = ok && glia_answers_flush(writer, error) &&
          (!prediction.path || (!writer->answered && writer->failed) || glia_atomic_commit(&file, error));
     glia_atomic_discard(&file);

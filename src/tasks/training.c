@@ -87,7 +87,10 @@ glia_summary *glia_check(glia_training training, glia_options options, glia_erro
               glia_json_merge(result,
                               json_pack("{sIsIsO}", "skipped", (json_int_t)j->notes.counts[NOTE_SKIPPED], "repaired",
                                         (json_int_t)j->notes.counts[NOTE_REPAIRED], "problems", s.results.problems),
-                              error);
+                              error) &&
+              (!training.run || !j->task->preview ||
+               (glia_preview_write(j, training.run, error) &&
+                glia_json_set(result, "pictures", glia_json_text(training.run), error)));
     end_session(&s);
     return glia_summary_of(result, ok, error);
 }

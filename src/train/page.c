@@ -33,7 +33,9 @@ static const char style[] =
     "figure{margin:0;padding:8px;background:var(--card);border-radius:10px;font-size:13px}\n"
     "figure:has(img){width:152px}figure "
     "img{display:block;width:152px;max-height:152px;object-fit:contain;margin-bottom:6px}"
-    "\nfigure small{display:block;color:var(--soft)}.bad{color:var(--bad)}\n";
+    "\nfigure small{display:block;color:var(--soft)}.bad{color:var(--bad)}\n"
+    ".scenes{display:flex;flex-wrap:wrap;gap:14px}.scenes figure:has(img){width:auto}\n"
+    ".scenes figure img{display:inline;width:auto;max-width:100%;max-height:none;margin:0 2px}\n";
 
 void glia_page_begin(page *p, const char *title) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);

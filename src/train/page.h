@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 /* Write markup of one's own to `stream`, and text through glia_page_text. Numbers print with a decimal point. The
- * classes "gallery" (of figures) and "matrix" (a table) are styled. */
+ * classes "gallery" (of small figures), "scenes" (of large ones) and "matrix" (a table) are styled. */
 typedef struct {
     FILE *stream;
     locale_t locale; /* the thread's own, from glia_page_begin to glia_page_end */

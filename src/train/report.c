@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "data/walk.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -106,6 +107,7 @@ static bool write_body(job *j, page *p, const run_results *results, glia_error *
     return true;
 }
 
+/* With no results, it is the preview. */
 bool glia_report_write(job *j, const char *path, const run_results *results, glia_error *error) {
     atomic_file file = {0};
     char *title = glia_format(error, "%s: %s %s", j->network->name, j->task->name, j->data ? j->whole_data : "arrays");
@@ -113,11 +115,20 @@ bool glia_report_write(job *j, const char *path, const run_results *results, gli
     if (ok) {
         page p = {file.stream};
         glia_page_begin(&p, title);
-        ok = write_body(j, &p, results, error);
+        ok = results ? write_body(j, &p, results, error) : j->task->preview(j, &p, error);
         glia_page_end(&p);
     }
     ok = ok && glia_atomic_commit(&file, error);
     glia_atomic_discard(&file);
     free(title);
+    return ok;
+}
+
+bool glia_preview_write(job *j, const char *path, glia_error *error) {
+    if (!glia_has_extension(path, "html htm"))
+        return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s: the name must end in .html", path);
+    char *folder = glia_format(error, "%.*s.", (int)(glia_base_name(path) - path), path);
+    bool ok = folder && glia_make_folders(folder, error) && glia_report_write(j, path, NULL, error);
+    free(folder);
     return ok;
 }

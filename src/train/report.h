@@ -13,4 +13,7 @@ typedef struct {
 
 bool glia_report_write(job *j, const char *path, const run_results *results, glia_error *error);
 
+/* The task's `preview` as a page, making the folder for it. */
+bool glia_preview_write(job *j, const char *path, glia_error *error);
+
 #endif

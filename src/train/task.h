@@ -126,6 +126,9 @@ struct task {
      * scored. */
     bool (*report)(job *j, page *p, glia_error *error);
 
+    /* May be NULL. Fills the page that check writes, with pictures of the examples as they were read. */
+    bool (*preview)(job *j, page *p, glia_error *error);
+
     /* May be NULL. Adds members to the results of train and of info on a model, such as "coefficients". */
     bool (*describe)(job *j, json_t *info, glia_error *error);
 

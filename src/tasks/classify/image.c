@@ -3,7 +3,7 @@
 
 #include "data/image_file.h"
 #include "graph/context.h"
-#include "tasks/image_settings.h"
+#include "tasks/image_job.h"
 
 #include <stdlib.h>
 
@@ -38,18 +38,7 @@ static void free_state(void *state) {
 
 static bool imagine(job *j, glia_error *error) {
     image_task *t = j->state = glia_allocate(1, sizeof *t, error);
-    if (!t)
-        return false;
-    t->prep = (image_prep){j->problem.width, j->problem.height,
-                           (int)glia_settings_integer(j->settings, "channels", j->problem.channels),
-                           .mean = {0.5F, 0.5F, 0.5F}, .std = {0.25F, 0.25F, 0.25F}};
-    bool ok = j->trained
-                  ? glia_image_prep_from_json(json_object_get(j->record, "image"), &t->prep, error)
-                  : glia_image_settings_apply(j->settings, &t->prep, error) && glia_image_prep_check(&t->prep, error);
-    j->problem.channels = t->prep.channels;
-    j->problem.height = t->prep.height;
-    j->problem.width = t->prep.width;
-    return ok;
+    return t && glia_job_imagine_image(j, &t->prep, error);
 }
 
 static glia_loss build(job *j, glia_scope scope) {

@@ -5,7 +5,7 @@
 #include "base/monitor.h"
 #include "data/table/csv.h"
 #include "graph/context.h"
-#include "tasks/image_settings.h"
+#include "tasks/image_job.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,25 +49,6 @@ static void suggest_pretrained(const job *j, const image_task *t) {
         set->count, quote, j->whole_data, quote, j->network->pretrained.source ? j->network->name : "resnet18");
 }
 
-/* Weights bring their channels, filter and statistics. A glia model's size and fit hold too, but published weights were
- * scored on centre crops, which could cut away what tells the new classes apart. */
-static bool follow_weights(const job *j, image_prep *prep, glia_error *error) {
-    const json_t *theirs = json_object_get(j->start, "image");
-    image_prep ours = *prep;
-    if (!theirs)
-        return true;
-    if (!glia_image_prep_from_json(theirs, prep, error))
-        return false;
-    if (!json_object_get(j->start, "task")) {
-        prep->width = ours.width;
-        prep->height = ours.height;
-        prep->fit = ours.fit;
-        prep->crop_fraction = 0;
-        prep->low = prep->high = 0;
-    }
-    return true;
-}
-
 static bool choose(job *j, image_task *t, glia_error *error) {
     image_prep *prep = &t->prep;
     image_prep sized = *prep = glia_image_set_suggest(t->parts[0].set, MAX_IMAGE_SIDE);
@@ -85,7 +66,7 @@ static bool choose(job *j, image_task *t, glia_error *error) {
         return false;
     prep->width = j->recipe.width;
     prep->height = j->recipe.height;
-    if (!follow_weights(j, prep, error) || !glia_image_settings_apply(j->settings, prep, error) ||
+    if (!glia_job_follow_weights(j, prep, error) || !glia_image_settings_apply(j->settings, prep, error) ||
         !glia_job_settle(j, "shift", &j->recipe.shift, error) || !glia_job_settle(j, "crop", &j->recipe.crop, error))
         return false;
     j->problem.channels = prep->channels;

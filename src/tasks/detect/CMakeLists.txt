@@ -1,0 +1,5 @@
+glia_core_sources(detector.c)
+glia_sources(coco_results.c draw.c precision.c predict.c read.c report.c score.c sizes.c task.c)
+if(GLIA_MEDIA)
+  set_source_files_properties(draw.c TARGET_DIRECTORY glia_full PROPERTIES COMPILE_DEFINITIONS GLIA_LETTERING)
+endif()

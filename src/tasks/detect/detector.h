@@ -1,0 +1,47 @@
+/* From a network's detections to boxes in a picture's own pixels. Part of libglia-core. */
+#ifndef GLIA_TASKS_DETECT_DETECTOR_H
+#define GLIA_TASKS_DETECT_DETECTOR_H
+
+#include "data/image_prep.h"
+#include "data/outline.h"
+#include "tasks/predictor.h"
+
+enum { DETECTION_COLUMNS = 6 }; /* before those of its mask */
+
+typedef struct {
+    image_prep prep;
+    const json_t *classes;
+    float threshold;
+    int count;     /* of detections in each picture */
+    int mask_side; /* 0 if the network gives no masks */
+} detector;
+
+/* Both are untrusted, and must outlive the detector. */
+bool glia_detector_open(detector *d, const json_t *record, const glia_graph *graph, glia_error *error);
+
+/* Floats in one picture's detections. */
+static inline size_t detector_width(const detector *d) {
+    return (size_t)d->count * (DETECTION_COLUMNS + (size_t)d->mask_side * (size_t)d->mask_side);
+}
+
+/* Fills the answer for a picture of this size with the detections that reach the threshold, kept in `memory`. */
+bool glia_detector_answer(const detector *d, const float *detections, int width, int height, region *memory,
+                          glia_answer *answer, glia_error *error);
+
+/* Runs a model on prepared pictures. Of `pictures`, it reads only the sizes; one of no size gets no boxes. */
+bool glia_detect(glia_predictor *predictor, const detector *d, const float *values, const glia_pixels *pictures,
+                 size_t count, glia_answer *answers, glia_error *error);
+
+/* From a source's pixels to those of a target of this size that a view of it fills. Mirroring leaves x1 above x2. */
+box glia_box_through(box b, image_view view, int width, int height);
+
+static inline box box_of(const glia_box *b) {
+    return (box){b->x1, b->y1, b->x2, b->y2};
+}
+
+/* It borrows the runs. */
+static inline outline outline_of(const glia_box *b, int width, int height) {
+    return (outline){width, height, (pixel_run *)b->runs, b->run_count};
+}
+
+#endif
