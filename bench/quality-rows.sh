@@ -91,13 +91,13 @@ quick row membranes/unet 'miou >= 0.78'
 
 using detect bccd/{train,test}
 quick row bccd/ssd 'map50 >= 0.89'
-row bccd/faster-rcnn 'map50 >= 0.88' -m faster-rcnn
+row bccd/faster-rcnn 'map50 >= 0.88' -m faster-rcnn --epochs 15
 
 using detect cones-cubes cones-cubes/test
-row cones-cubes/ssd 'map50 >= 0.85'
-row cones-cubes/faster-rcnn 'map50 >= 0.85' -m faster-rcnn
-row cones-cubes/yolo 'map50 >= 0.65' -m yolo
+row cones-cubes/ssd 'map50 >= 0.85' --epochs 15
+row cones-cubes/faster-rcnn 'map50 >= 0.85' -m faster-rcnn --epochs 10
+row cones-cubes/yolo 'map50 >= 0.65' -m yolo --epochs 30
 
 using detect nuclei/{train,test}
-row nuclei/ssd 'map50 >= 0.70'
-row nuclei/mask-rcnn 'mask_map50 >= 0.65' -m mask-rcnn
+row nuclei/ssd 'map50 >= 0.70' --epochs 15
+row nuclei/mask-rcnn 'mask_map50 >= 0.65' -m mask-rcnn --epochs 8

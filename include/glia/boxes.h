@@ -71,7 +71,7 @@ typedef struct {
     float score;   /* so is one that scores no more than this */
 } glia_select_options;
 
-/* Detections, by non-maximum suppression among the best 16 * `count` candidates. */
+/* Detections, by non-maximum suppression. */
 GLIA_API glia_tensor *glia_select_boxes(glia_tensor *candidates, glia_select_options options);
 
 /* ---- Regions ---- */

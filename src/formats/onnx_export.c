@@ -201,16 +201,25 @@ static const char *export_parameter(exporter *e, glia_entry entry) {
     return add_initializer(e, entry.name, (glia_array){entry.type, entry.shape, values});
 }
 
+static const char *add_indices(exporter *e, GliaOnnx__NodeProto *message) {
+    char *outputs[] = {message->name, text(e, "%s_indices", message->name)};
+    message->output = KEEP(e, outputs);
+    message->n_output = COUNT_OF(outputs);
+    return outputs[1];
+}
+
+static const char *write_second(onnx_writer *w) {
+    exporter *e = (exporter *)w;
+    return e->error.status ? "" : add_indices(e, e->nodes.items[e->nodes.count - 1]);
+}
+
 /* A pool's choices are asked for only if something reads them, as that slows a runtime's pooling. */
 static const char *name_of(exporter *e, const glia_tensor *t) {
     for (size_t i = 0; !e->names[t->id] && t->node->op == &glia_max_pool_op && i < e->nodes.count; i++) {
         GliaOnnx__NodeProto *pool = e->nodes.items[i];
         if (strcmp(pool->name, e->names[t->node->out[0]->id]) != 0)
             continue;
-        char *outputs[] = {pool->name, text(e, "%s_indices", pool->name)};
-        pool->output = KEEP(e, outputs);
-        pool->n_output = COUNT_OF(outputs);
-        e->names[t->id] = outputs[1];
+        e->names[t->id] = add_indices(e, pool);
     }
     return e->names[t->id];
 }
@@ -308,7 +317,8 @@ static bool write_model(exporter *e, const char *path) {
 }
 
 bool glia_onnx_export(const char *path, const glia_graph *graph, onnx_export_options options, glia_error *error) {
-    exporter e = {{.node = write_node, .constant = write_constant}, graph, options, .missing = ""};
+    exporter e = {
+        {.node = write_node, .second = write_second, .constant = write_constant}, graph, options, .missing = ""};
     bool ok = glia_graph_check(graph, &e.error) && export_graph(&e) && write_model(&e, path);
     if (!ok && error)
         *error = e.error;

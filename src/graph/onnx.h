@@ -30,6 +30,7 @@ struct onnx_writer {
 
     /* Appends a node with one output. `inputs` ends with NULL, and `attributes` may be NULL. */
     const char *(*node)(onnx_writer *w, const char *type, const char *const *inputs, const onnx_attribute *attributes);
+    const char *(*second)(onnx_writer *w); /* gives the last node a second output */
     const char *(*constant)(onnx_writer *w, glia_array values);
 };
 

@@ -91,6 +91,7 @@ PORTABLE int64_t ranking_take(ranking *r) {
 }
 
 #ifndef __CUDACC__
+#include "graph/onnx.h"
 
 enum { MOST_BOXES = 1 << 16 }; /* that an op picks from a picture */
 
@@ -120,6 +121,20 @@ static inline bool make_ranking(node *n, int output, int64_t pictures, int64_t e
 
 static inline int64_t item_per_picture(const node *n) {
     return glia_dim(n->out[0], 0);
+}
+
+#define ONNX_LIST(...) onnx_integers(w, (int64_t[]){__VA_ARGS__}, COUNT_OF(((int64_t[]){__VA_ARGS__})))
+
+static inline const char *onnx_columns(onnx_writer *w, const char *rows, int64_t first, int64_t end) {
+    return ONNX("Slice", rows, ONNX_LIST(first), ONNX_LIST(end), ONNX_LIST(2));
+}
+
+/* The floats 0, 1 and so on along an axis of x, in this shape. */
+static inline const char *onnx_places(onnx_writer *w, const char *x, int axis, const char *shape) {
+    const char *length =
+        ONNX("Squeeze", ONNX_WITH("Shape", (INT_ATTRIBUTE("start", axis), INT_ATTRIBUTE("end", axis + 1)), x));
+    return ONNX("Reshape", ONNX("Range", onnx_scalar(w, 0), onnx_cast(w, length, GLIA_FLOAT32), onnx_scalar(w, 1)),
+                shape);
 }
 
 #endif

@@ -1,7 +1,8 @@
 /* From a network's predictions to detections: anchors, decoding and non-maximum suppression. */
 #include "ops/box_kernels.h"
 
-enum { CANDIDATES_PER_DETECTION = 16 };
+#define MOST_GROWTH 4.0F        /* as a logarithm */
+#define PLAINLY_BACKGROUND 9.0F /* logits: a probability of about 1 in 8,000 */
 
 PORTABLE int anchor_count(const attributes *attr) {
     int count = 0;
@@ -25,26 +26,24 @@ PORTABLE void anchors_kernel(const operands *k, int64_t item) {
 }
 
 PORTABLE box moved_box(box reference, box_row offsets) {
-    const float most_growth = 4; /* as a logarithm */
     float width = reference.x2 - reference.x1, height = reference.y2 - reference.y1;
     float x = reference.x1 + width * (0.5F + *value_in(offsets, 0) / SHIFT_UNITS);
     float y = reference.y1 + height * (0.5F + *value_in(offsets, 1) / SHIFT_UNITS);
-    float across = width / 2 * expf(lesser(*value_in(offsets, 2) / GROWTH_UNITS, most_growth));
-    float down = height / 2 * expf(lesser(*value_in(offsets, 3) / GROWTH_UNITS, most_growth));
+    float across = width / 2 * expf(lesser(*value_in(offsets, 2) / GROWTH_UNITS, MOST_GROWTH));
+    float down = height / 2 * expf(lesser(*value_in(offsets, 3) / GROWTH_UNITS, MOST_GROWTH));
     box moved = {x - across, y - down, x + across, y + down};
     return moved;
 }
 
 /* decode_boxes(predictions, references, like image). Most are plainly background, and are left as zeros. */
 PORTABLE void decode_boxes_kernel(const operands *k, int64_t item) {
-    const float plainly = 9; /* logits: a probability of about 1 in 8,000 */
     int64_t count = k->out[0].shape.dims[1], picture = item / count, classes = k->out[0].shape.dims[2] - 4;
     box_row from = row_at(&k->in[0], picture, item % count), to = row_at(&k->out[0], picture, item % count);
     box reference = box_in(row_at(&k->in[1], picture, item % count));
     float background = *value_in(from, 4), largest = -INFINITY;
     for (int64_t c = 0; c < classes; c++)
         largest = greater(largest, *value_in(from, 5 + c));
-    if (background - largest > plainly || box_is_empty(reference)) {
+    if (background - largest > PLAINLY_BACKGROUND || box_is_empty(reference)) {
         clear_row(to, 4 + classes);
         return;
     }
@@ -79,7 +78,7 @@ PORTABLE void select_boxes_kernel(const operands *k, int64_t item) {
                 ranking_add(&r, *value_in(row, 4 + c), i * classes + c);
     }
     ranking_order(&r);
-    for (int64_t left = CANDIDATES_PER_DETECTION * count; left && r.count && kept < count; left--) {
+    while (r.count && kept < count) {
         int64_t index = ranking_take(&r), label = index % classes;
         box_row from = row_at(&k->in[0], item, index / classes), to = row_at(&k->out[0], item, kept);
         if (is_suppressed(k, item, kept, box_in(from), (float)label))
@@ -108,7 +107,24 @@ static int64_t anchors_items(const node *n) {
     return glia_dim(n->in[0], 2);
 }
 
+static const char *anchors_onnx(const node *n, onnx_writer *w) {
+    float corners[4 * GLIA_MAX_ANCHORS];
+    for (int i = 0; i < 4 * GLIA_MAX_ANCHORS; i++)
+        corners[i] = (float)n->attr.ints[i / 4 * 2 + i % 2] * (i % 4 < 2 ? -0.5F : 0.5F);
+    const char *sum = w->constant(w, (glia_array){GLIA_FLOAT32, {2, {anchor_count(&n->attr), 4}}, corners});
+    for (int across = 0; across < 2; across++) {
+        float steps[4] = {0};
+        steps[!across] = steps[2 + !across] = n->attr.floats[across];
+        const char *places =
+            onnx_places(w, w->in[0], 2 + across, across ? ONNX_LIST(-1, 1, 1) : ONNX_LIST(-1, 1, 1, 1));
+        const char *centres = ONNX("Add", places, onnx_scalar(w, 0.5F));
+        sum = ONNX("Add", sum, ONNX("Mul", centres, w->constant(w, (glia_array){GLIA_FLOAT32, {1, {4}}, steps})));
+    }
+    return ONNX("Reshape", sum, ONNX_LIST(1, -1, 4));
+}
+
 const op glia_anchors_op = {"anchors",
+                            .onnx = anchors_onnx,
                             .least_inputs = 1,
                             .shape_only = 1,
                             .ints = {"width0", "height0", "width1", "height1", "width2", "height2", "width3", "height3",
@@ -137,9 +153,38 @@ static int64_t decode_items(const node *n) {
     return glia_dim(n->out[0], 0) * glia_dim(n->out[0], 1);
 }
 
-const op glia_decode_boxes_op = {
-    "decode_boxes",       .least_inputs = 3, .shape_only = 4, .shape = decode_shape, .kernel = decode_boxes_kernel,
-    .items = decode_items};
+static const char *onnx_sizes(onnx_writer *w, const char *boxes) {
+    const char *low = onnx_columns(w, boxes, 0, 2);
+    return ONNX("Sub", onnx_columns(w, boxes, 2, 4), low);
+}
+
+/* x, with zeros in the rows where `test` is not all above 0. */
+static const char *onnx_unless_zero(onnx_writer *w, const char *x, const char *test) {
+    const char *least = ONNX_WITH("ReduceMin", (INTS_ATTRIBUTE("axes", 1, 2)), test), *zero = onnx_scalar(w, 0);
+    return ONNX("Where", ONNX("Greater", least, zero), x, zero);
+}
+
+static const char *decode_onnx(const node *n, onnx_writer *w) {
+    const char *x = w->in[0], *sizes = onnx_sizes(w, w->in[1]), *half = onnx_scalar(w, 0.5F);
+    const char *shift = ONNX("Add", ONNX("Div", onnx_columns(w, x, 0, 2), onnx_scalar(w, SHIFT_UNITS)), half);
+    const char *centres = ONNX("Add", onnx_columns(w, w->in[1], 0, 2), ONNX("Mul", sizes, shift));
+    const char *growth = ONNX("Div", onnx_columns(w, x, 2, 4), onnx_scalar(w, GROWTH_UNITS));
+    const char *reach =
+        ONNX("Mul", ONNX("Mul", sizes, half), ONNX("Exp", ONNX("Min", growth, onnx_scalar(w, MOST_GROWTH))));
+    const char *frame = onnx_cast(w, ONNX("Gather", ONNX("Shape", w->in[2]), ONNX_LIST(3, 2)), GLIA_FLOAT32);
+    const char *low = ONNX("Relu", ONNX("Sub", centres, reach)),
+               *high = ONNX("Min", ONNX("Add", centres, reach), frame);
+    int64_t end = glia_dim(n->in[0], 2);
+    const char *scores = onnx_columns(w, ONNX("Softmax", onnx_columns(w, x, 4, end)), 1, end);
+    const char *largest = ONNX_WITH("ReduceMax", (INTS_ATTRIBUTE("axes", 1, 2)), onnx_columns(w, x, 5, end));
+    const char *doubt = ONNX("Sub", ONNX("Add", largest, onnx_scalar(w, PLAINLY_BACKGROUND)), onnx_columns(w, x, 4, 5));
+    const char *all = ONNX_WITH("Concat", (INT_ATTRIBUTE("axis", 2)), low, high, scores);
+    return onnx_unless_zero(w, all, ONNX("Min", sizes, doubt));
+}
+
+const op glia_decode_boxes_op = {"decode_boxes",       .onnx = decode_onnx,   .least_inputs = 3,
+                                 .shape_only = 4,      .shape = decode_shape, .kernel = decode_boxes_kernel,
+                                 .items = decode_items};
 
 glia_tensor *glia_decode_boxes(glia_tensor *predictions, glia_tensor *references, glia_tensor *image) {
     return APPLY(&glia_decode_boxes_op, NO_ATTRIBUTES, predictions, references, image);
@@ -152,13 +197,30 @@ static bool select_shape(node *n) {
            make_ranking(n, 1, glia_dim(x, 0), times(glia_dim(x, 1), glia_dim(x, 2) - 4));
 }
 
-const op glia_select_boxes_op = {"select_boxes",
-                                 .least_inputs = 1,
-                                 .extra_outputs = 1,
-                                 .ints = {"count"},
-                                 .floats = {"overlap", "score"},
-                                 .shape = select_shape,
-                                 .kernel = select_boxes_kernel,
+/* The scores that survive suppression stay in place among zeros, and the best are then gathered. */
+static const char *select_onnx(const node *n, onnx_writer *w) {
+    int64_t classes = glia_dim(n->in[0], 2) - 4, count = n->attr.ints[0];
+    const char *boxes = onnx_columns(w, w->in[0], 0, 4);
+    const char *scores = onnx_unless_zero(w, onnx_columns(w, w->in[0], 4, 4 + classes), onnx_sizes(w, boxes));
+    scores = ONNX_WITH("Transpose", (INTS_ATTRIBUTE("perm", 3, 0, 2, 1)), scores);
+    const char *kept = ONNX("NonMaxSuppression", boxes, scores, ONNX_LIST(count), onnx_scalar(w, n->attr.floats[0]),
+                            onnx_scalar(w, n->attr.floats[1]));
+    scores = ONNX("ScatterND", ONNX("Mul", scores, onnx_scalar(w, 0)), kept, ONNX("GatherND", scores, kept));
+    scores = ONNX("Flatten", ONNX_WITH("Transpose", (INTS_ATTRIBUTE("perm", 3, 0, 2, 1)), scores));
+    const char *best = ONNX("TopK", ONNX("Pad", scores, ONNX_LIST(0, 0, 0, count)), ONNX_LIST(count)),
+               *places = w->second(w);
+    best = ONNX("Unsqueeze", best, ONNX_LIST(2));
+    places = ONNX("Unsqueeze", places, ONNX_LIST(2));
+    boxes = ONNX("Pad", boxes, ONNX_LIST(0, 0, 0, 0, count, 0));
+    boxes = ONNX_WITH("GatherND", (INT_ATTRIBUTE("batch_dims", 1)), boxes, ONNX("Div", places, ONNX_LIST(classes)));
+    const char *labels = onnx_cast(w, ONNX("Mod", places, ONNX_LIST(classes)), GLIA_FLOAT32);
+    return onnx_unless_zero(w, ONNX_WITH("Concat", (INT_ATTRIBUTE("axis", 2)), boxes, best, labels), best);
+}
+
+const op glia_select_boxes_op = {"select_boxes",           .onnx = select_onnx,
+                                 .least_inputs = 1,        .extra_outputs = 1,
+                                 .ints = {"count"},        .floats = {"overlap", "score"},
+                                 .shape = select_shape,    .kernel = select_boxes_kernel,
                                  .items = item_per_picture};
 
 glia_tensor *glia_select_boxes(glia_tensor *candidates, glia_select_options options) {

@@ -239,6 +239,21 @@ static void pool_gradient(const node *n, glia_tensor *const *g, glia_tensor **d)
                                            : APPLY(&glia_roi_unpool_op, n->attr, g[0], n->in[1], n->out[1], n->in[0]);
 }
 
+static const char *pool_onnx(const node *n, onnx_writer *w) {
+    const char *pictures = onnx_places(w, w->in[0], 0, ONNX_LIST(-1, 1, 1)), *boxes = onnx_columns(w, w->in[1], 0, 4);
+    pictures = ONNX("Expand", pictures, ONNX("Shape", onnx_columns(w, boxes, 0, 1)));
+    boxes = ONNX("Reshape", ONNX("Expand", boxes, ONNX("Shape", pictures)), ONNX_LIST(-1, 4));
+    int64_t size = n->attr.ints[0];
+    onnx_attribute scale = FLOAT_ATTRIBUTE("spatial_scale", 1 / n->attr.floats[0]);
+    if (n->op == &glia_roi_align_op)
+        return ONNX_WITH("RoiAlign",
+                         (scale, INT_ATTRIBUTE("output_height", size), INT_ATTRIBUTE("output_width", size),
+                          INT_ATTRIBUTE("sampling_ratio", 2)),
+                         w->in[0], boxes, onnx_cast(w, ONNX("Reshape", pictures, ONNX_LIST(-1)), GLIA_INT64));
+    boxes = ONNX_WITH("Concat", (INT_ATTRIBUTE("axis", 1)), ONNX("Reshape", pictures, ONNX_LIST(-1, 1)), boxes);
+    return ONNX_WITH("MaxRoiPool", (scale, INTS_ATTRIBUTE("pooled_shape", 2, size, size)), w->in[0], boxes);
+}
+
 /* Boxes have no gradient, so anchors stand for them. */
 static glia_tensor *sample_with(sampler *s, const op *what) {
     glia_shape shape = glia_sample_shape(s, 4);
@@ -259,7 +274,7 @@ static glia_tensor *pool_sample(sampler *s) {
 }
 
 #define BINS .ints = {"size"}, .floats = {"stride"}
-#define POOL BINS, .least_inputs = 2, .shape = pool_shape, .gradient = pool_gradient
+#define POOL BINS, .least_inputs = 2, .shape = pool_shape, .gradient = pool_gradient, .onnx = pool_onnx
 #define UNPOOL(inputs) \
     BINS, .least_inputs = (inputs), .shape_only = 1 << ((inputs)-1), .shape = unpool_shape, .items = unpool_items
 const op glia_roi_align_op = {"roi_align", POOL, .kernel = roi_align_kernel, .items = item_per_picture,
