@@ -59,6 +59,9 @@ def parts: {
   fine_tune: (stored("fine-tune") | table(
     ["Epochs", "Batch", "Size", "glia's accuracy", "PyTorch's", "glia, s", "PyTorch, s"];
     .epochs, .batch, .size, (.accuracy, .peer_accuracy, .seconds, .peer_seconds | figure))),
+  detectors: (stored("detectors") | table(
+    ["Network", "Work", "Batch", "glia, ms", "torchvision, ms", "Speed"];
+    (.network | code), .mode, .batch, (.ms, .peer_ms | figure), (.ratio | times))),
   csv: (stored("csv") | table(
     ["Rows from", "File, MB", "glia, s", "pandas, s", "glia, MB", "pandas, MB"];
     .row, (.file_megabytes, .seconds, .peer_seconds, .megabytes, .peer_megabytes | figure))),

@@ -49,18 +49,19 @@ const cli_command cli_train = {
     .name = "train",
     .operands = "TASK DATA",
     .summary = "learn a model from images or a table",
-    .details = "Learns a model. TASK is classify, regress or segment. DATA is a folder with a folder of images per "
-               "class, an IDX "
-               "images file with its labels beside it, a CSV or TSV file, or a folder with images/ and masks/. The "
-               "format, the classes, a network that "
-               "suits them and the validation split are inferred, printed and saved.\n"
-               "The run folder gets the best model (model.safetensors), the state for --resume, and report.html, with "
-               "curves, scores and the worst mistakes. An existing run is never overwritten. Ctrl-C saves and stops.\n",
+    .details =
+        "Learns a model. TASK is classify, regress, detect or segment. DATA is a folder with a folder of images per "
+        "class, an IDX images file with its labels beside it, a CSV or TSV file, a folder of images with Pascal VOC, "
+        "COCO or YOLO labels, or a folder with images/ and masks/. The format, the classes, a network that "
+        "suits them and the validation split are inferred, printed and saved.\n"
+        "The run folder gets the best model (model.safetensors), the state for --resume, and report.html, with "
+        "curves, scores and the worst mistakes. An existing run is never overwritten. Ctrl-C saves and stops.\n",
     .examples =
         {
             {"Learn to tell photos apart, given a folder for each class", "glia train classify photos/"},
             {"Do better on a few hundred photos", "glia train classify photos/ -m resnet18 --pretrained"},
             {"Predict one column of a spreadsheet from the others", "glia train regress houses.csv --target price"},
+            {"Find objects, given an export from a labelling tool", "glia train detect export/ --pretrained"},
             {"Use exactly the time that you have",
              "glia train classify photos/ --time 10m --set mirror=1 -o runs/pets"},
             {"Go on after Ctrl-C or a crash", "glia train classify photos/ -o runs/pets --resume"},
