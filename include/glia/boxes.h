@@ -69,6 +69,9 @@ typedef struct {
     int count;
     float overlap; /* a box that overlaps a better one of its class by more is dropped */
     float score;   /* so is one that scores no more than this */
+    /* Each box that is kept then moves to the mean of its class's candidates that overlap it by more than this,
+     * weighted by the squares of their scores (after Gidaris and Komodakis, 2015). 0 leaves it. */
+    float voting;
 } glia_select_options;
 
 /* Detections, by non-maximum suppression. */

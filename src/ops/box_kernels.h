@@ -83,11 +83,17 @@ PORTABLE void ranking_order(const ranking *r) {
         ranking_sink(r, at);
 }
 
+PORTABLE int64_t ranking_index(const ranking *r, int64_t at) {
+    return INT32_MAX - (r->entries[at] & INT32_MAX);
+}
+
+/* What is taken stays in the array, past the count. */
 PORTABLE int64_t ranking_take(ranking *r) {
     int64_t best = r->entries[0];
     r->entries[0] = r->entries[--r->count];
     ranking_sink(r, 0);
-    return INT32_MAX - (best & INT32_MAX);
+    r->entries[r->count] = best;
+    return ranking_index(r, r->count);
 }
 
 #ifndef __CUDACC__

@@ -66,6 +66,25 @@ PORTABLE bool is_suppressed(const operands *k, int64_t picture, int64_t kept, bo
     return false;
 }
 
+/* Moves a detection to the mean of its class's candidates that overlap it, weighted by their scores' squares. */
+PORTABLE void vote(const operands *k, int64_t picture, const ranking *all, box_row detection) {
+    int64_t classes = k->in[0].shape.dims[2] - 4, label = (int64_t)*value_in(detection, 5);
+    box own = box_in(detection);
+    float sums[4] = {0, 0, 0, 0}, total = 0;
+    for (int64_t at = 0; at < all->count; at++) {
+        uint32_t index = (uint32_t)ranking_index(all, at);
+        box_row row = row_at(&k->in[0], picture, index / (uint32_t)classes);
+        if (index % (uint32_t)classes != label || !(box_overlap(own, box_in(row)) > k->attr.floats[2]))
+            continue;
+        float weight = *value_in(row, 4 + label) * *value_in(row, 4 + label);
+        total += weight;
+        for (int i = 0; i < 4; i++)
+            sums[i] += weight * *value_in(row, i);
+    }
+    for (int i = 0; total > 0 && i < 4; i++)
+        *value_in(detection, i) = sums[i] / total;
+}
+
 /* select_boxes(candidates), for one picture. The second output is scratch. */
 PORTABLE void select_boxes_kernel(const operands *k, int64_t item) {
     const int64_t *dims = k->in[0].shape.dims;
@@ -78,6 +97,7 @@ PORTABLE void select_boxes_kernel(const operands *k, int64_t item) {
                 ranking_add(&r, *value_in(row, 4 + c), i * classes + c);
     }
     ranking_order(&r);
+    ranking all = r;
     while (r.count && kept < count) {
         int64_t index = ranking_take(&r), label = index % classes;
         box_row from = row_at(&k->in[0], item, index / classes), to = row_at(&k->out[0], item, kept);
@@ -88,6 +108,8 @@ PORTABLE void select_boxes_kernel(const operands *k, int64_t item) {
         *value_in(to, 5) = (float)label;
         kept++;
     }
+    for (int64_t i = 0; k->attr.floats[2] > 0 && i < kept; i++)
+        vote(k, item, &all, row_at(&k->out[0], item, i));
     for (; kept < count; kept++)
         clear_row(row_at(&k->out[0], item, kept), 6);
 }
@@ -197,6 +219,28 @@ static bool select_shape(node *n) {
            make_ranking(n, 1, glia_dim(x, 0), times(glia_dim(x, 1), glia_dim(x, 2) - 4));
 }
 
+/* `boxes` and `labels` are the detections'. It compares each with every candidate. */
+static const char *vote_onnx(const node *n, onnx_writer *w, const char *boxes, const char *labels) {
+    const char *all = onnx_columns(w, w->in[0], 0, 4), *areas[2], *both = onnx_scalar(w, 1);
+    const char *across = ONNX_WITH("Transpose", (INTS_ATTRIBUTE("perm", 3, 0, 2, 1)), w->in[0]), *sides[4];
+    for (int i = 0; i < 4; i++)
+        sides[i] = ONNX(i < 2 ? "Max" : "Min", onnx_columns(w, boxes, i, i + 1),
+                        ONNX_WITH("Gather", (INT_ATTRIBUTE("axis", 1)), across, ONNX_LIST(i)));
+    for (int i = 0; i < 2; i++) {
+        both = ONNX("Mul", both, ONNX("Relu", ONNX("Sub", sides[2 + i], sides[i])));
+        areas[i] = ONNX_WITH("ReduceProd", (INTS_ATTRIBUTE("axes", 1, 2)), onnx_sizes(w, i ? all : boxes));
+    }
+    const char *either = ONNX("Sub", ONNX("Add", areas[0], ONNX("Reshape", areas[1], ONNX_LIST(0, 1, -1))), both);
+    const char *scores =
+        ONNX_WITH("GatherND", (INT_ATTRIBUTE("batch_dims", 1)), across, ONNX("Add", labels, ONNX_LIST(4)));
+    const char *votes = ONNX("And", ONNX("Greater", ONNX("Div", both, either), onnx_scalar(w, n->attr.floats[2])),
+                             ONNX("Greater", scores, onnx_scalar(w, n->attr.floats[1])));
+    const char *weights = ONNX("Where", votes, ONNX("Mul", scores, scores), onnx_scalar(w, 0));
+    const char *total = ONNX("ReduceSum", weights, ONNX_LIST(2));
+    return ONNX("Where", ONNX("Greater", total, onnx_scalar(w, 0)), ONNX("Div", ONNX("MatMul", weights, all), total),
+                boxes);
+}
+
 /* The scores that survive suppression stay in place among zeros, and the best are then gathered. */
 static const char *select_onnx(const node *n, onnx_writer *w) {
     int64_t classes = glia_dim(n->in[0], 2) - 4, count = n->attr.ints[0];
@@ -213,18 +257,21 @@ static const char *select_onnx(const node *n, onnx_writer *w) {
     places = ONNX("Unsqueeze", places, ONNX_LIST(2));
     boxes = ONNX("Pad", boxes, ONNX_LIST(0, 0, 0, 0, count, 0));
     boxes = ONNX_WITH("GatherND", (INT_ATTRIBUTE("batch_dims", 1)), boxes, ONNX("Div", places, ONNX_LIST(classes)));
-    const char *labels = onnx_cast(w, ONNX("Mod", places, ONNX_LIST(classes)), GLIA_FLOAT32);
+    const char *labels = ONNX("Mod", places, ONNX_LIST(classes));
+    boxes = n->attr.floats[2] > 0 ? vote_onnx(n, w, boxes, labels) : boxes;
+    labels = onnx_cast(w, labels, GLIA_FLOAT32);
     return onnx_unless_zero(w, ONNX_WITH("Concat", (INT_ATTRIBUTE("axis", 2)), boxes, best, labels), best);
 }
 
 const op glia_select_boxes_op = {"select_boxes",           .onnx = select_onnx,
                                  .least_inputs = 1,        .extra_outputs = 1,
-                                 .ints = {"count"},        .floats = {"overlap", "score"},
+                                 .ints = {"count"},        .floats = {"overlap", "score", "voting"},
                                  .shape = select_shape,    .kernel = select_boxes_kernel,
                                  .items = item_per_picture};
 
 glia_tensor *glia_select_boxes(glia_tensor *candidates, glia_select_options options) {
-    return APPLY(&glia_select_boxes_op, ((attributes){{options.count}, {options.overlap, options.score}}), candidates);
+    return APPLY(&glia_select_boxes_op,
+                 ((attributes){{options.count}, {options.overlap, options.score, options.voting}}), candidates);
 }
 
 #endif

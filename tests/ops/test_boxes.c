@@ -92,6 +92,13 @@ static void suppression_keeps_the_best_of_each_class_in_order(void **state) {
            0.5F, 0, 0, 0, 10, 10, 0.3F, 1, 0, 0, 0, 0, 0, 0);
 }
 
+static void voting_averages_the_near_boxes_of_one_class(void **state) {
+    (void)state;
+    glia_tensor *candidates =
+        ROWS(6, 0, 0, 10, 10, 0.8F, 0, 1, 0, 11, 10, 0.4F, 0, 3, 0, 13, 10, 0.5F, 0, 0, 1, 10, 11, 0, 0.7F);
+    EXPECT(glia_select_boxes(candidates, (glia_select_options){1, 0.5F, .voting = 0.6F}), 0.2F, 0, 10.2F, 10, 0.8F, 0);
+}
+
 static void the_most_mistaken_background_is_kept(void **state) {
     (void)state;
     glia_tensor *predictions =
@@ -157,6 +164,7 @@ int main(void) {
         TEST(anchors_are_centred_on_each_cell),
         TEST(references_take_objects_by_overlap_and_decoding_undoes_their_offsets),
         TEST(suppression_keeps_the_best_of_each_class_in_order),
+        TEST(voting_averages_the_near_boxes_of_one_class),
         TEST(the_most_mistaken_background_is_kept),
         TEST(sampling_meets_its_quotas_and_favours_no_place),
         TEST(packing_keeps_the_order_and_pads),

@@ -17,7 +17,7 @@ OPTIONS = {
     "ssd": ["--epochs", 3, "--set", "detections=300"],
     "yolo": ["--epochs", 10, "--size", "96x64", "--set", "grid=4"],
     "faster-rcnn": ["--epochs", 2, "--set", "features=8", "--set", "pooling=max", "--set", "detections=20"],
-    "mask-rcnn": ["--epochs", 4, "--set", "features=16", "--set", "mask_size=8", "--set", "detections=20"],
+    "mask-rcnn": ["--epochs", 6, "--set", "features=16", "--set", "mask_size=8", "--set", "detections=20"],
 }
 
 

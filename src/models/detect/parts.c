@@ -54,7 +54,8 @@ glia_tensor *glia_truth(glia_scope s) {
 glia_tensor *glia_detections(glia_tensor *candidates, const glia_blueprint *blueprint) {
     return glia_select_boxes(
         candidates, (glia_select_options){(int)glia_settings_integer(blueprint->settings, "detections", 100),
-                                          (float)glia_settings_number(blueprint->settings, "overlap", 0), 0.005F});
+                                          (float)glia_settings_number(blueprint->settings, "overlap", 0), 0.005F,
+                                          (float)glia_settings_number(blueprint->settings, "voting", 0)});
 }
 
 glia_loss glia_join_losses(glia_loss a, glia_loss b) {

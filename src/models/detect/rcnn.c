@@ -159,7 +159,7 @@ static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
 static const glia_setting settings[] = {
     {"mask_size", GLIA_SETTING_INTEGER, "28", "the side of the grid on which each mask is predicted", 4, 112},
     DETECTOR_SETTINGS,
-    ANCHORS_SETTING,
+    ANCHOR_SETTINGS,
     {"features", GLIA_SETTING_INTEGER, "64", "the channels of the map that proposals and heads read", 1, 1024},
     {"proposals", GLIA_SETTING_INTEGER, NULL, "the boxes that the head judges; 1.5 times the detections", 1, 20000},
     {"pooling", GLIA_SETTING_TEXT, "align", "RoIAlign, or the first paper's RoI pooling", .choices = "align|max"},
