@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "data/idx.h"
+#include "data/table/csv.h"
 #include "data/walk.h"
 
 #include <stdlib.h>
@@ -63,13 +64,27 @@ static bool choose_parts(const string_list *candidates, const char *separators, 
     return true;
 }
 
-bool glia_find_split(const char *path, data_split *split, glia_error *error) {
+/* Beside folders, tables may be no more than notes on them, so only the plain names count, and only in pairs. */
+static bool choose_tables(const string_list *files, bool beside_folders, const char *parts[PARTS], glia_error *error) {
+    string_list tables = {0};
+    bool ok = (tables.items = glia_allocate(files->count, sizeof *tables.items, error)) != NULL;
+    for (size_t i = 0; ok && i < files->count; i++)
+        if (glia_csv_is_named(files->items[i]))
+            tables.items[tables.count++] = files->items[i];
+    if (ok && (tables.count > 1 || !beside_folders))
+        ok = choose_parts(&tables, beside_folders ? "." : "-_. ", parts, error);
+    glia_strings_free(&tables);
+    return ok;
+}
+
+bool glia_find_split(const char *path, bool of_tables, data_split *split, glia_error *error) {
     *split = (data_split){0};
     const char *parts[PARTS] = {0};
     string_list files = {0}, folders = {0};
     bool ok = true;
     if (glia_is_folder(path)) {
         ok = glia_list_folder(path, &files, &folders, NULL, error) && choose_parts(&folders, "", parts, error);
+        ok = ok && (parts[PART_TRAIN] || !of_tables || choose_tables(&files, folders.count > 0, parts, error));
         glia_keep_idx_images(&files);
         ok = ok && (parts[PART_TRAIN] || choose_parts(&files, "-_.", parts, error));
     }

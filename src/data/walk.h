@@ -55,8 +55,9 @@ typedef struct {
 
 /* A folder that holds train/ beside val/ or test/ (or training/, valid/, validation/, dev/, testing/, in any letter
  * case) is a split, and so is one that holds IDX files such as train-images-idx3-ubyte and t10k-images-idx3-ubyte.
- * So is a folder that holds nothing but train/. Anything else is all `train`, with a copy of `path`. */
-bool glia_find_split(const char *path, data_split *split, glia_error *error);
+ * So is a folder that holds nothing but train/ and, with `of_tables`, one with train.csv beside val.csv or test.csv.
+ * Anything else is all `train`, with a copy of `path`. */
+bool glia_find_split(const char *path, bool of_tables, data_split *split, glia_error *error);
 void glia_split_free(data_split *split);
 
 #endif

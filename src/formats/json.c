@@ -46,6 +46,10 @@ json_t *glia_json_text(const char *text) {
     return string;
 }
 
+json_t *glia_json_optional(const char *text) {
+    return text ? glia_json_text(text) : json_null();
+}
+
 json_t *glia_json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }

@@ -8,6 +8,9 @@
 /* A string. Bytes that are not UTF-8, as a file's name may have, are spelled \xNN. */
 json_t *glia_json_text(const char *text);
 
+/* The same, or null for NULL. json_pack's s? and s* would also give no string when memory ran out. */
+json_t *glia_json_optional(const char *text);
+
 /* A real, or null if it is not finite. */
 json_t *glia_json_number(double value);
 

@@ -7,7 +7,7 @@
 #include "train/summary.h"
 
 static bool score(job *j, const char *data, data_split *split, json_t *result, glia_error *error) {
-    if (!glia_find_split(data, split, error))
+    if (!glia_task_split(j->task->name, data, j->settings, split, error))
         return false;
     j->whole_data = data;
     j->data = split->test ? split->test : split->val ? split->val : split->train;

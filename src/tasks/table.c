@@ -71,3 +71,14 @@ const task *glia_task_for_data(const char *name, const char *data, const glia_se
                        forms);
     return NULL;
 }
+
+bool glia_task_split(const char *name, const char *data, const glia_settings *settings, data_split *split,
+                     glia_error *error) {
+    if (!glia_find_split(data, true, split, error))
+        return false;
+    if (glia_is_folder(split->train) || strcmp(split->train, data) == 0 ||
+        glia_task_for_data(name, split->train, settings, NULL))
+        return true;
+    glia_split_free(split);
+    return glia_find_split(data, false, split, error);
+}

@@ -50,7 +50,7 @@ static bool begin_job(session *s, glia_options options, glia_error *error) {
             "training needs a task, either data or examples, and at most one network, with a name and a builder");
     if (asked->examples && asked->validation && !is_none(asked->validation))
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "arrays are validated on a share of themselves, or on \"none\"");
-    if (asked->data && !glia_find_split(asked->data, &s->split, error))
+    if (asked->data && !glia_task_split(asked->task, asked->data, s->settings, &s->split, error))
         return false;
     const task *t = asked->data ? glia_task_for_data(asked->task, s->split.train, s->settings, error)
                                 : glia_task_find(asked->task, "array", error);
@@ -110,7 +110,7 @@ static bool write_request(const session *s, glia_error *error) {
     const json_t *record = s->job.record;
     json_t *request = json_pack("{sssssososos{}sO*sO*}", "glia", glia_version(), "task", asked->task, "data",
                                 path_json(asked->data), "validation", path_json(asked->validation), "asked_network",
-                                asked->network ? glia_json_text(asked->network) : json_null(), "given", "network",
+                                glia_json_optional(asked->network), "given", "network",
                                 json_object_get(record, "network"), "settings", json_object_get(record, "settings"));
     bool ok = request || glia_fail_memory(error);
     for (size_t i = 0; ok && i < glia_settings_count(s->settings); i++) {

@@ -77,7 +77,7 @@ static void pictures_are_known_by_name_in_any_case_or_by_content(void **state) {
 static void assert_split(const char *path, const char *train, const char *val, const char *test) {
     glia_error error = {0};
     data_split split;
-    assert_ok(glia_find_split(path, &split, &error), error);
+    assert_ok(glia_find_split(path, true, &split, &error), error);
     assert_string_equal(split.train, train);
     assert_string_equal(split.val ? split.val : "", val);
     assert_string_equal(split.test ? split.test : "", test);
@@ -96,8 +96,21 @@ static void train_beside_val_or_test_is_a_split_and_beside_other_vehicles_a_clas
     touch("a/val/x");
     glia_error error = {0};
     data_split split;
-    assert_false(glia_find_split("a", &split, &error));
+    assert_false(glia_find_split("a", true, &split, &error));
     assert_contains(error.message, "a/val and a/valid could each be the val part");
+}
+
+static void tables_split_by_name_unless_folders_do(void **state) {
+    (void)state;
+    const char *names[] = {"a/houses_train.csv", "a/houses_test.csv", "a/README.md", "b/train.tsv", "b/Dev.tsv",
+                           "b/runs/1",           "c/train.csv",       "c/test.csv",  "c/train/x",   "c/test/x",
+                           "d/train.csv",        "d/cat/x",           "d/dog/x"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        touch(names[i]);
+    assert_split("a", "a/houses_train.csv", "", "a/houses_test.csv");
+    assert_split("b", "b/train.tsv", "b/Dev.tsv", "");
+    assert_split("c", "c/train", "", "c/test");
+    assert_split("d", "d", "", "");
 }
 
 static void idx_files_split_by_name_and_a_gzipped_copy_counts_once(void **state) {
@@ -116,6 +129,7 @@ int main(void) {
         scratch_test(links_are_followed_but_loops_and_pipes_are_noted),
         scratch_test(pictures_are_known_by_name_in_any_case_or_by_content),
         scratch_test(train_beside_val_or_test_is_a_split_and_beside_other_vehicles_a_class),
+        scratch_test(tables_split_by_name_unless_folders_do),
         scratch_test(idx_files_split_by_name_and_a_gzipped_copy_counts_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
