@@ -39,6 +39,10 @@ GLIA_API const char *glia_model_input(const glia_model *model); /* "image", "tab
 GLIA_API size_t glia_model_class_count(const glia_model *model);
 GLIA_API const char *glia_model_class(const glia_model *model, size_t index);
 
+/* The columns that a table model needs. Other models have none. */
+GLIA_API size_t glia_model_column_count(const glia_model *model);
+GLIA_API const char *glia_model_column(const glia_model *model, size_t index);
+
 /* For running the network directly, in a context of one's own. */
 GLIA_API glia_store *glia_model_store(const glia_model *model);
 GLIA_API glia_graph *glia_model_graph(const glia_model *model);

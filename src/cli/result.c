@@ -188,7 +188,8 @@ void cli_show_next(const char *label, const char *command, const char *path, con
     append(&line, quoted ? " '" : " ");
     for (; *path; path++)
         append(&line, *path == '\'' ? "'\\''" : (char[]){*path, '\0'});
-    append(&line, quoted ? "' " : " ");
+    append(&line, quoted ? "'" : "");
+    append(&line, *rest ? " " : "");
     append(&line, rest);
     cli_put(stdout, CLI_DIM, label);
     cli_put(stdout, CLI_CYAN, line.text);

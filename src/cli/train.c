@@ -33,6 +33,8 @@ static void show(json_t *result) {
     cli_put_lines(stdout, cli_string_at(result, "model"));
     cli_put(stdout, CLI_DIM, "report      ");
     cli_put_lines(stdout, cli_string_at(result, "report"));
+    if (json_object_get(result, "coefficients"))
+        cli_show_next("to inspect  ", "info", cli_string_at(result, "run"), "");
     cli_show_next("to score    ", "eval", cli_string_at(result, "run"), "DATA");
     cli_show_next("to use      ", "predict", cli_string_at(result, "run"), "INPUT...");
 }

@@ -56,19 +56,26 @@ static void write_labels_cell(answer_writer *writer, const glia_answer *answer) 
     free(cell);
 }
 
+static void write_number(const answer_writer *writer, number_text number) {
+    char *point = writer->decimal_comma ? strchr(number.text, '.') : NULL;
+    if (point)
+        *point = ',';
+    fprintf(writer->stream, "%c%s", writer->separator, number.text);
+}
+
 void glia_answers_end_row(answer_writer *writer, const glia_answer *answer) {
     if (!answer)
         for (int i = is_classifier(writer) && !has_several(writer) ? 2 * writer->predictor->top : 1; i > 0; i--)
             fputc(writer->separator, writer->stream);
     else if (!is_classifier(writer))
-        fprintf(writer->stream, "%c%s", writer->separator, value_text(answer->value).text);
+        write_number(writer, value_text(answer->value));
     else if (has_several(writer))
         write_labels_cell(writer, answer);
     else
         for (size_t i = 0; i < answer->label_count; i++) {
             fputc(writer->separator, writer->stream);
             glia_csv_write_cell(writer->stream, answer->labels[i].name, writer->separator);
-            fprintf(writer->stream, "%c%s", writer->separator, glia_float_text(answer->labels[i].score).text);
+            write_number(writer, glia_float_text(answer->labels[i].score));
         }
     fputc('\n', writer->stream);
     writer->answered += answer != NULL;

@@ -16,6 +16,7 @@ typedef struct answer_writer {
     FILE *stream;
     answer_format format;
     char separator; /* of CSV */
+    bool decimal_comma;
     const glia_predictor *predictor;
     glia_monitor monitor;
     const char *prefix;   /* of the names of the answer's columns; may be NULL */

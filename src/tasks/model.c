@@ -112,6 +112,18 @@ const char *glia_model_class(const glia_model *model, size_t index) {
     return index < model->class_count ? model->classes[index] : NULL;
 }
 
+static const json_t *columns_of(const glia_model *model) {
+    return json_object_get(json_object_get(model->file.record, "table"), "columns");
+}
+
+size_t glia_model_column_count(const glia_model *model) {
+    return json_array_size(columns_of(model));
+}
+
+const char *glia_model_column(const glia_model *model, size_t index) {
+    return glia_json_get_text(json_array_get(columns_of(model), index), "name", NULL);
+}
+
 glia_store *glia_model_store(const glia_model *model) {
     return model->file.store;
 }

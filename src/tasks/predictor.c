@@ -142,7 +142,10 @@ const glia_answer *glia_predict_pixels(glia_predictor *predictor, const glia_pix
 }
 
 const glia_answer *glia_predict_rows(glia_predictor *predictor, glia_rows rows, glia_error *error) {
-    return predict(predictor, "table", &rows, rows.row_count, error);
+    if (!rows.row_count || (rows.columns && rows.cells))
+        return predict(predictor, "table", &rows, rows.row_count, error);
+    glia_error_set(error, GLIA_ERROR_ARGUMENT, "the rows need their columns' names and their cells");
+    return NULL;
 }
 
 const glia_answer *glia_predict_array(glia_predictor *predictor, glia_array examples, glia_error *error) {

@@ -172,7 +172,7 @@ static void predicting_adds_to_the_rows_and_keeps_those_it_cannot_read(void **st
     (void)state;
     write_houses(60);
     train("regress", "linear", "run", NULL);
-    char *text = predict("run", "value;City;age;area\n=A1;Oslo;1;0,5\nb;Rome;old;8\n\"c,d\";Rome;0;4\n", "out.csv");
+    char *text = predict("run", "value,City,age,area\n=A1,Oslo,1,\"0,5\"\nb,Rome,old,8\n\"c,d\",Rome,0,4\n", "out.csv");
     double first, last;
     char header[64], start[64], failed[64];
     assert_int_equal(sscanf(text, "%63s %63s %63s", header, start, failed), 3);
@@ -191,6 +191,64 @@ static bool note_warning(const glia_event *event, void *text) {
     if (event->kind == GLIA_EVENT_WARNING)
         snprintf(text, 256, "%s", event->text);
     return true;
+}
+
+static void answers_are_written_as_the_rows_were(void **state) {
+    (void)state;
+    write_houses(60);
+    train("regress", "linear", "run", NULL);
+    char *text = predict("run", "city;age;area\r\nOslo;1;0,5\r\n", "out.csv");
+    assert_contains(text, "city;age;area;value\nOslo;1;0,5;997,12");
+    free(text);
+}
+
+static void totals_are_never_learned_from_nor_dropped_in_silence(void **state) {
+    (void)state;
+    scratch_text("t.csv", "x,y\n1,3\n2,5\n3,7\n4,9\n,24\n");
+    train("regress", "linear", "run", SETTINGS("holdout=0"));
+    assert_true(number("training_examples") == 4);
+    evaluate("run", "x,y\n5,11\n6,13\n7,15\n18,39\n");
+    assert_true(number("skipped") == 1 && number("rmse") < 1e-12);
+    evaluate("run", "x,y\n1,1\n1,1\n2,2\n4,4\n8,8\n");
+    assert_true(number("skipped") == 0);
+    char warning[256] = "";
+    glia_prediction prediction = {SETTINGS(scratch_text("p.csv", "name,x\na,1\nb,2\nTotal,3\n")), "out.csv"};
+    assert_ok(keep(glia_predict_files("run", prediction, (glia_options){.monitor = {note_warning, warning}}, &error)),
+              error);
+    assert_contains(warning, "p.csv:4: a row of totals");
+}
+
+static void a_folder_of_tables_is_a_split(void **state) {
+    (void)state;
+    scratch_text("data/train.csv", "x,y\n1,1\n2,2\n3,3\n");
+    scratch_text("data/val.csv", "x,y\n4,6\n");
+    scratch_text("data/test.csv", "x,y\n5,8\n");
+    glia_training training = {.task = "regress", .data = "data", .run = "run"};
+    assert_ok(keep(glia_train(training, (glia_options){.threads = 1}, &error)), error);
+    assert_near(number("validation.rmse"), 2, 1e-12);
+    assert_ok(keep(glia_evaluate("run", "data", (glia_options){.threads = 1}, &error)), error);
+    assert_near(number("rmse"), 3, 1e-12);
+}
+
+static void a_model_tells_which_columns_it_needs_and_refuses_bad_rows(void **state) {
+    (void)state;
+    write_houses(60);
+    train("regress", "mlp", "run", SETTINGS("epochs=1", "hidden=16", "ignore=age"));
+    assert_ok(keep(glia_info("run", (glia_options){0}, &error)), error);
+    assert_string_equal(glia_summary_string(result, "target"), "price");
+    assert_contains(glia_summary_json(result), "\"category\"");
+    glia_model *model = glia_model_load("run", (glia_model_options){0}, &error);
+    assert_ok(model, error);
+    assert_int_equal(glia_model_column_count(model), 2);
+    assert_string_equal(glia_model_column(model, 1), "city");
+    assert_null(glia_model_column(model, 2));
+    glia_predictor *predictor = glia_predictor_create(model, (glia_predictor_options){1}, &error);
+    assert_null(glia_predict_rows(predictor, (glia_rows){SETTINGS("area", "city"), 2, NULL, 1}, &error));
+    assert_null(
+        glia_predict_rows(predictor, (glia_rows){SETTINGS("area", "city"), 2, SETTINGS("1e300", "Oslo"), 1}, &error));
+    assert_contains(error.message, "too large");
+    glia_predictor_free(predictor);
+    glia_model_free(model);
 }
 
 static void an_unseen_category_counts_as_average_with_a_warning(void **state) {
@@ -237,6 +295,10 @@ static void a_mistaken_target_is_explained(void **state) {
     training.task = "classify";
     assert_false(keep(glia_check(training, (glia_options){0}, &error)));
     assert_contains(error.message, "use the task regress");
+    char warning[256] = "";
+    glia_options options = {SETTINGS("target=age"), .monitor = {note_warning, warning}};
+    assert_ok(keep(glia_check(training, options, &error)), error);
+    assert_contains(warning, "use the task regress");
 }
 
 static void a_group_stays_on_one_side_and_separate_validation_is_not_learned_from(void **state) {
@@ -333,6 +395,10 @@ int main(void) {
         TEST(hidden_layers_learn_what_a_line_cannot),
         TEST(a_starting_model_brings_its_scaling),
         TEST(predicting_adds_to_the_rows_and_keeps_those_it_cannot_read),
+        TEST(answers_are_written_as_the_rows_were),
+        TEST(totals_are_never_learned_from_nor_dropped_in_silence),
+        TEST(a_folder_of_tables_is_a_split),
+        TEST(a_model_tells_which_columns_it_needs_and_refuses_bad_rows),
         TEST(an_unseen_category_counts_as_average_with_a_warning),
         TEST(arrays_regress_in_the_targets_units),
         TEST(a_mistaken_target_is_explained),

@@ -296,13 +296,23 @@ static bool count_days(date_part year, date_part month, date_part day, double se
     return true;
 }
 
+/* 2024-03, 03/2024 and Mar 2024 are the month's first day. */
+static bool count_months(date_part a, date_part b, double *days) {
+    date_part year = a.digits == 4 ? a : b, month = a.digits == 4 ? b : a;
+    return year.digits == 4 && month.digits != 1 && count_days(year, month, (date_part){1, 1}, 0, days);
+}
+
 cell_result glia_cell_date(const char *text, size_t length, date_order order, double *days) {
     static const char *const gaps = ". |.|/|-|, | |年|月|";
     cursor c = {text, text + length};
     date_part a, b, last;
     double seconds, other;
     int gap = take_part(&c, &a) ? take_word(&c, gaps) : 0;
-    if (!gap || !take_part(&c, &b) || !take_word(&c, gaps) || !take_part(&c, &last))
+    if (!gap || !take_part(&c, &b))
+        return CELL_OTHER;
+    if (c.at == c.end)
+        return gap > 2 && count_months(a, b, days) ? CELL_READ : CELL_OTHER; /* with a point, it is a number */
+    if (!take_word(&c, gaps) || !take_part(&c, &last))
         return CELL_OTHER;
     take_word(&c, "日|");
     /* Version numbers look like 1.2.10, and lists like 1 2 10. */

@@ -163,6 +163,9 @@ csv_reader *glia_csv_open(const char *path, csv_options options, glia_error *err
         if (find_layout(c, options.no_header, error))
             return c;
     }
+    if (error && error->status == GLIA_ERROR_DATA && glia_has_extension(path, "xlsx xls ods numbers parquet zip gz"))
+        glia_error_set(error, GLIA_ERROR_DATA, "%s: glia reads tables as CSV or TSV text; %s first", path,
+                       glia_has_extension(path, "zip gz") ? "unpack this file" : "save this one as CSV");
     glia_csv_close(c);
     return NULL;
 }
@@ -216,6 +219,20 @@ static bool says_total(const char *cell) {
     return false;
 }
 
+/* Beside its label it has sums and no words, so the row of a firm called Total is not one. */
+static bool holds_sums(const csv_records *r) {
+    size_t sums = 0;
+    const char *unit;
+    double number;
+    for (size_t i = 1; i < r->count; i++) {
+        if (glia_cell_number(r->cells[i], r->lengths[i], 0, &unit, &number) != CELL_OTHER)
+            sums++;
+        else if (!glia_cell_is_missing(r->cells[i], r->lengths[i], true))
+            return false;
+    }
+    return sums > 0;
+}
+
 /* In a single column, a value may well be the column's name. */
 static bool repeats_header(const csv_reader *c) {
     const csv_records *r = &c->records;
@@ -243,7 +260,7 @@ static bool next_row(csv_reader *c, csv_row *row, glia_error *error) {
         bool last;
         if (!glia_text_only_left(r->text, " \t,;", &last, error))
             return false;
-        if (last && c->rows >= 2 && !outline_of(r).wordy) {
+        if (last && c->rows >= 2 && holds_sums(r)) {
             c->layout.total_line = r->line;
             return true;
         }

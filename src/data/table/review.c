@@ -69,6 +69,14 @@ static bool is_letter(char c) {
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
+static bool counts_up(const table *t, const table_column *column) {
+    for (size_t row = 1; row < t->rows; row++)
+        if (column->values[row] != column->values[row - 1] + 1)
+            return false;
+    return true;
+}
+
+/* Only its values tell "userid" from "paid". */
 static bool is_named_like_id(const table *t, const table_column *column) {
     static const char *const whole[] = {"index", "idx", "order",  "row",  "rownumber", "no",         "no.",  "nr",
                                         "#",     "key", "serial", "uuid", "guid",      "unnamed: 0", "序号", "编号"};
@@ -80,7 +88,8 @@ static bool is_named_like_id(const table *t, const table_column *column) {
         return !t->habits.no_header;
     if (strncasecmp(name, "id", 2) == 0 && !is_letter(name[2]))
         return true;
-    return end - name > 2 && strcasecmp(end - 2, "id") == 0 && (end[-2] == 'I' || !is_letter(end[-3]));
+    return end - name > 2 && strcasecmp(end - 2, "id") == 0 &&
+           (end[-2] == 'I' || !is_letter(end[-3]) || counts_up(t, column));
 }
 
 /* The words that rows have; -1 when out of memory. */

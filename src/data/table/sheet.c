@@ -40,20 +40,49 @@ static bool find_notations(table_sheet *s, cell_notation given, glia_error *erro
     return ok;
 }
 
-/* Numbers that name columns (years, wavelengths, 0 1 2) rise from left to right. Those of a row of data seldom do. */
-static bool check_header(const csv_layout *layout, glia_error *error) {
+typedef struct {
+    const csv_layout *layout;
+    bool *recurs; /* [columns]: the name is also one of the column's values */
+} echoes;
+
+static void find_echoes(const csv_row *row, void *user) {
+    const echoes *e = user;
+    for (int i = 0; i < e->layout->columns; i++)
+        e->recurs[i] |= strcmp(row->cells[i], e->layout->names[i]) == 0;
+}
+
+/* A cell of the first row that shows it to be data, or NULL. Numbers that name columns (years, wavelengths, 0 1 2) rise
+ * from left to right, and a few that stand alone count up. Most words that name columns are not among their values. */
+static const char *find_datum(const csv_layout *layout, const bool *recurs) {
+    const char *word = NULL, *uneven = NULL;
+    int words = 0, recurring = 0;
     double last = -INFINITY, number;
     for (int i = 0; i < layout->columns; i++) {
-        if (glia_cell_number(layout->names[i], strlen(layout->names[i]), 0, NULL, &number) == CELL_OTHER)
+        const char *name = layout->names[i];
+        if (glia_cell_number(name, strlen(name), 0, NULL, &number) == CELL_OTHER) {
+            words++;
+            recurring += recurs[i];
+            word = recurs[i] ? name : word;
             continue;
+        }
         if (number < last || (layout->columns <= 8 && number != floor(number)))
-            return glia_fail(error, GLIA_ERROR_DATA,
-                             "%s:%lld: the first row holds numbers such as %s where names were expected; say --set "
-                             "header=0 if it is data, or header=1 if it does name the columns",
-                             layout->path, (long long)layout->header_line, layout->names[i]);
+            return name;
+        uneven = i && number != last + 1 ? name : uneven;
         last = number;
     }
-    return true;
+    return 2 * recurring > words ? word : !words && layout->columns <= 8 ? uneven : NULL;
+}
+
+static bool check_header(const table_sheet *s, glia_error *error) {
+    echoes e = {s->layout, glia_allocate((size_t)s->layout->columns, sizeof *e.recurs, error)};
+    bool ok = e.recurs && glia_csv_preview(s->csv, find_echoes, &e, error);
+    const char *datum = ok ? find_datum(s->layout, e.recurs) : NULL;
+    free(e.recurs);
+    return ok &&
+           (!datum || glia_fail(error, GLIA_ERROR_DATA,
+                                "%s:%lld: the first row holds values such as \"%.200s\" where names were expected; say "
+                                "--set header=0 if it is data, or header=1 if it does name the columns",
+                                s->layout->path, (long long)s->layout->header_line, datum));
 }
 
 bool glia_sheet_open(table_sheet *s, const char *path, const glia_settings *settings, table_habits trained,
@@ -67,7 +96,7 @@ bool glia_sheet_open(table_sheet *s, const char *path, const glia_settings *sett
     s->layout = glia_csv_layout(s->csv);
     s->habits = (table_habits){s->layout->separator, options.no_header};
     s->same_separator = trained.separator == s->layout->separator;
-    return (trained.separator || glia_settings_text(settings, "header", NULL) || check_header(s->layout, error)) &&
+    return (trained.separator || glia_settings_text(settings, "header", NULL) || check_header(s, error)) &&
            find_notations(s, glia_notation_given(settings), error);
 }
 

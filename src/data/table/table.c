@@ -138,9 +138,25 @@ static bool read_rows(table *t, const table_sheet *sheet, table_options options,
     return ok && note_layout(sheet->layout, options.notes, error);
 }
 
+/* Totals with no label show in the target, which is the sum of a file's other rows, from `first`. The last of a series
+ * that doubles is nearly that too, but only twice the largest. */
+static bool drop_totals(table *t, size_t first, const char *path, input_notes *notes, glia_error *error) {
+    const table_column *target = &t->columns[t->target];
+    double last = target->values[t->rows - 1], sum = 0, largest = 0;
+    for (size_t row = first; row + 1 < t->rows; row++) {
+        sum += target->values[row];
+        largest = fmax(largest, fabs(target->values[row]));
+    }
+    if (target->format.kind != COLUMN_NUMBER || fabs(last) <= 2.5 * largest || fabs(last - sum) > 1e-3 * fabs(sum))
+        return true;
+    return glia_note(notes, NOTE_SKIPPED, path, t->lines[--t->rows], error, "a row of totals");
+}
+
 bool glia_table_append(table *t, const char *path, table_options options, glia_error *error) {
     table_sheet sheet;
-    bool ok = glia_sheet_open(&sheet, path, options.settings, t->habits, error) && read_rows(t, &sheet, options, error);
+    size_t first = t->rows;
+    bool ok = glia_sheet_open(&sheet, path, options.settings, t->habits, error) &&
+              read_rows(t, &sheet, options, error) && drop_totals(t, first, sheet.layout->path, options.notes, error);
     glia_sheet_close(&sheet);
     return ok;
 }
@@ -200,6 +216,10 @@ static bool choose_target(table *t, const csv_reader *csv, table_options options
 
 static bool lay_out(table *t, const table_sheet *sheet, table_options options, glia_error *error) {
     t->habits = sheet->habits;
+    if (sheet->layout->columns == 1)
+        return glia_fail(error, GLIA_ERROR_DATA,
+                         "%s: there is only one column, \"%.200s\"; separate columns with commas, semicolons or tabs",
+                         sheet->layout->path, sheet->layout->names[0]);
     if (!(t->path = glia_region_format(&t->text, "%s", sheet->layout->path)))
         return glia_fail_memory(error);
     for (int i = 0; i < sheet->layout->columns; i++) {
@@ -224,5 +244,5 @@ bool glia_table_load(table *t, const char *path, table_options options, glia_err
     for (size_t i = 0; ok && i < t->column_count; i++)
         if (t->columns[i].role != ROLE_LEFT_OUT && t->columns[i].format.kind == COLUMN_UNKNOWN)
             ok = glia_table_infer(t, &t->columns[i], options.notes, error);
-    return ok;
+    return ok && drop_totals(t, 0, t->path, options.notes, error);
 }

@@ -56,7 +56,9 @@ bool glia_table_answer(glia_predictor *predictor, const double *values, size_t c
         return exact || glia_predictor_classify(predictor, TABLE_INPUT, input, answers, error);
     const float *outputs = glia_predictor_run(predictor, TABLE_INPUT, input, "value", 1, error);
     for (size_t i = 0; outputs && i < count; i++)
-        answers[i].value = outputs[i];
+        if (!isfinite(answers[i].value = outputs[i]))
+            return glia_fail(error, GLIA_ERROR_NUMERIC,
+                             "the model's output is not finite; a number in a row is too large");
     return outputs != NULL;
 }
 

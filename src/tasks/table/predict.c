@@ -65,8 +65,11 @@ static bool write_header(const stream *s, glia_error *error) {
                          "share one table; predict it separately, or use --json",
                          layout->path);
     writer->header_hash = hash;
-    if (writer->format == ANSWERS_TEXT)
-        writer->separator = layout->separator == '\t' ? '\t' : ',';
+    /* The spreadsheet that saved the rows must be able to open them again. */
+    if (writer->format == ANSWERS_TEXT || (writer->separator == ',' && layout->separator == ';'))
+        writer->separator = layout->separator;
+    for (size_t i = 0; writer->separator != ',' && i < s->schema->column_count; i++)
+        writer->decimal_comma |= s->formats[i].notation.decimal == ',';
     const char *answers[] = {"label", "score", "value"};
     for (size_t i = 0; i < COUNT_OF(answers); i++)
         if (glia_csv_find(s->sheet.csv, answers[i]) >= 0 && (i < 2) == (s->predictor->model->class_count > 0))
@@ -161,6 +164,9 @@ static bool predict_file(glia_predictor *predictor, const char *path, answer_wri
              ((s.count < BATCH_ROWS && s.used < BATCH_BYTES && !glia_csv_would_wait(s.sheet.csv)) ||
               answer_batch(&s, error));
     ok = ok && answer_batch(&s, error);
+    if (ok && s.sheet.layout->total_line)
+        glia_warn(writer->monitor, "skipped %s:%lld: a row of totals", s.sheet.layout->path,
+                  (long long)s.sheet.layout->total_line);
     glia_sheet_close(&s.sheet);
     free(s.places);
     free(s.formats);

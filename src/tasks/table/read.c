@@ -156,8 +156,16 @@ static bool split_classes(job *j, table_rows *s, size_t count, glia_error *error
     const char **names = glia_region_allocate(&s->table.text, count, sizeof *names);
     if (!names)
         return glia_fail_memory(error);
-    for (size_t i = 0; i < count; i++)
+    size_t numbers = 0;
+    for (size_t i = 0; i < count; i++) {
         names[i] = vocabulary_word(&target->words, i);
+        numbers += glia_cell_number(names[i], strlen(names[i]), 0, NULL, &(double){0}) != CELL_OTHER;
+    }
+    if (count > FEW_CLASSES && numbers == count)
+        glia_warn(j->monitor,
+                  "the target \"%s\" holds %zu different numbers, each taken as a class; if they are amounts, use the "
+                  "task regress",
+                  target->format.name, count);
     qsort((void *)names, count, sizeof *names, by_name);
     return label_rows(s, names, count, error) && note_unknown_classes(j, j->validation, error) &&
            split_rows(j, s, error) && glia_classes_record(j, &s->classes, names, count, error);

@@ -52,11 +52,21 @@ static bool score(job *j, bool full, json_t *scores, glia_error *error) {
     return glia_values_score(j, &s->regression, glia_rows_values(j, j->held_out, error), full, scores, error);
 }
 
+static bool describe(job *j, json_t *info, glia_error *error) {
+    const table_schema *schema = &((const table_rows *)j->state)->model.schema;
+    bool ok = glia_json_merge(info, json_pack("{sss[]}", "target", schema->target.name, "columns"), error);
+    for (const schema_column *c = schema->columns; ok && c < schema->columns + schema->column_count; c++)
+        ok = glia_json_append(
+            json_object_get(info, "columns"),
+            json_pack("{ssss}", "column", c->format.name, "kind", glia_column_kind_name(c->format.kind)), error);
+    return ok && glia_rows_coefficients(j, info, error);
+}
+
 #define ON_TABLES \
-    .input = "table", .networks = GLIA_INPUT_TABLE, .unit = "rows", .forms = "a CSV or TSV file", \
-    .recognises = recognises, .read = glia_rows_read, .free = glia_rows_free, .imagine = glia_rows_imagine, \
-    .build = build, .fill = fill, .score = score, .report = glia_rows_report, .describe = glia_rows_coefficients, \
-    .predict = glia_rows_predict
+    .input = "table", .networks = GLIA_INPUT_TABLE, .unit = "rows", \
+    .forms = "a CSV or TSV file, or a folder with train.csv", .recognises = recognises, .read = glia_rows_read, \
+    .free = glia_rows_free, .imagine = glia_rows_imagine, .build = build, .fill = fill, .score = score, \
+    .report = glia_rows_report, .describe = describe, .predict = glia_rows_predict
 
 const task glia_classify_table_task = {
     ON_TABLES,

@@ -56,6 +56,7 @@ static void cells_keep_what_only_looks_like_layout(void **state) {
     assert_string_equal(read_text("a;b\n1,5;2,5\n3,5;4,5\n"), "a|b|/1,5|2,5|/3,5|4,5|/");
     assert_string_equal(read_text("a,b\n\"x,\n\"\"y\"\"\",2\n5\" disk,3\n"), "a|b|/x,\n\"y\"|2|/5\" disk|3|/");
     assert_string_equal(read_text(",a\n0,5\n1,6\n"), "column 1|a|/0|5|/1|6|/");
+    assert_string_equal(read_text("a,b,c\nx,1,p\ny,2,q\nTotal,9,Paris\n"), "a|b|c|/x|1|p|/y|2|q|/Total|9|Paris|/");
     assert_string_equal(read_text("a,b\nx,1\nsum,2\ny,3\n"), "a|b|/x|1|/sum|2|/y|3|/");
     assert_string_equal(read_path(scratch_text("t.csv", "1,2\n"), (csv_options){.no_header = true}),
                         "column 1|column 2|/1|2|/");

@@ -78,12 +78,31 @@ static void what_has_two_readings_is_refused_until_a_setting_chooses(void **stat
     EXPECT(t.columns[0].values, 5.1, 4.9);
 }
 
+static void a_first_row_of_data_is_not_taken_for_names(void **state) {
+    (void)state;
+    expect_refusal("4,Oslo,900\n2,Rome,700\n3,Oslo,800\n", "values such as \"Oslo\"");
+    expect_refusal("red,round,yes\ngreen,round,no\nred,long,no\n", "--set header=0");
+    expect_refusal("1,50,900\n2,40,700\n", "--set header=0");
+    load("size,spam\n1,spam\n2,ham\n", NULL);
+    load("0,1,2\n5,3,1\n4,4,0\n", NULL);
+    load("2010,2020,kind\n5,3,a\n4,4,b\n", NULL);
+}
+
+static void other_kinds_of_file_are_called_what_they_are(void **state) {
+    (void)state;
+    expect_refusal("x|y\n1|a\n2|b\n", "only one column, \"x|y\"");
+    assert_null(glia_csv_open(scratch_text("t.xlsx", "PK\3\4\xFF\xFE\n"), (csv_options){0}, &error));
+    assert_contains(error.message, "save this one as CSV");
+}
+
 static void dates_become_days(void **state) {
     (void)state;
     load("day,y\n1970-01-11,a\n2000-01-01 12:00,b\n,a\n", NULL);
     EXPECT(t.columns[0].values, 10, 10957.5, NAN);
     load("day,y\n01/02/1970,a\n01/13/1970,b\n", NULL);
     EXPECT(t.columns[0].values, 1, 12);
+    load("month,y\n1970-02,a\n03/1970,b\nApril 1970,a\n", NULL);
+    EXPECT(t.columns[0].values, 31, 59, 90);
 }
 
 static void a_stray_word_among_numbers_is_refused_with_its_line(void **state) {
@@ -117,11 +136,12 @@ static void spellings_of_one_category_are_merged_and_listed(void **state) {
 
 static void only_constants_free_text_and_ids_are_left_out(void **state) {
     (void)state;
-    char text[4096] = "PassengerId,same,remark,acid,shop_id,copy,y\n";
+    char text[4096] = "PassengerId,userid,same,remark,acid,shop_id,copy,y\n";
     for (int i = 0; i < 40; i++)
-        sprintf(strchr(text, '\0'), "%d,7,note %d,%d,%d,%d,%s\n", i, i, 3 * i, i % 5, i % 2, i % 2 ? "a" : "b");
+        sprintf(strchr(text, '\0'), "%d,%d,7,note %d,%d,%d,%d,%s\n", i, 100 + i, i, 3 * i, i % 5, i % 2,
+                i % 2 ? "a" : "b");
     load(text, NULL);
-    const char *reasons[] = {"an id", "constant", "free text", "", "", "", ""};
+    const char *reasons[] = {"an id", "an id", "constant", "free text", "", "", "", ""};
     for (size_t i = 0; i < COUNT_OF(reasons); i++)
         assert_string_equal(t.columns[i].reason ? t.columns[i].reason : "", reasons[i]);
     assert_int_equal(notes.count, 1);
@@ -209,6 +229,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(numbers_are_float64_in_any_notation),
         TEST(what_has_two_readings_is_refused_until_a_setting_chooses),
+        TEST(a_first_row_of_data_is_not_taken_for_names),
+        TEST(other_kinds_of_file_are_called_what_they_are),
         TEST(dates_become_days),
         TEST(a_stray_word_among_numbers_is_refused_with_its_line),
         TEST(a_row_with_no_target_is_skipped_before_its_cells_count),
