@@ -2,13 +2,18 @@
 
 #include <string.h>
 
+static json_t *text_or_null(const char *text) {
+    return text ? json_string(text) : json_null();
+}
+
 static json_t *describe(const glia_network *network, bool in_full) {
     const char *input = glia_input_kind_name(network->input), *weights = network->pretrained.source;
     if (in_full)
-        return json_pack("{ss ss ss ss? ss? ss?}", "name", network->name, "task", network->task, "input", input,
-                         "summary", network->summary, "paper", network->paper, "pretrained", weights);
-    return json_pack("{ss ss ss ss ss?}", "name", network->name, "task", network->task, "input", input, "pretrained",
-                     weights ? "yes" : "", "summary", network->summary);
+        return json_pack("{ss ss ss so so so}", "name", network->name, "task", network->task, "input", input, "summary",
+                         text_or_null(network->summary), "paper", text_or_null(network->paper), "pretrained",
+                         text_or_null(weights));
+    return json_pack("{ss ss ss ss so}", "name", network->name, "task", network->task, "input", input, "pretrained",
+                     weights ? "yes" : "", "summary", text_or_null(network->summary));
 }
 
 static int run(const cli_call *call) {

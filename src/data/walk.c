@@ -107,7 +107,7 @@ static bool take_entry(const walker *walk, visit *entry, bool known_file, glia_e
 static bool read_folder(const walker *walk, const visit *folder, glia_error *error) {
     struct dirent **entries;
     int count = scandir(folder->path, &entries, is_visible, by_name);
-    if (count < 0 && folder->parent)
+    if (count < 0 && folder->parent && errno != ENOMEM)
         return glia_note(walk->notes, NOTE_SKIPPED, folder->path, 0, error, "%s", strerror(errno));
     if (count < 0)
         return glia_fail_errno(error, "%s", folder->path);

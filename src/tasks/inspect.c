@@ -121,14 +121,17 @@ static bool add_layers(subject *s, json_t *info, glia_error *error) {
 static bool add_keys(const job *j, json_t *info, glia_error *error) {
     const glia_setting *lists[JOB_LISTS];
     glia_job_lists(j, lists);
-    bool ok = glia_json_merge(info,
-                              json_pack("{ss*ss*ss*s[]}", "summary", j->network->summary, "paper", j->network->paper,
-                                        "pretrained", j->network->pretrained.source, "keys"),
-                              error);
+    const char *const facts[][2] = {
+        {"summary", j->network->summary}, {"paper", j->network->paper}, {"pretrained", j->network->pretrained.source}};
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(facts); i++)
+        ok = !facts[i][1] || glia_json_set(info, facts[i][0], json_string(facts[i][1]), error);
+    ok = ok && glia_json_set(info, "keys", json_array(), error);
     for (size_t i = 0; i < JOB_LISTS; i++)
         for (const glia_setting *setting = lists[i]; ok && setting && setting->key; setting++)
             ok = glia_json_append(json_object_get(info, "keys"),
-                                  json_pack("{ssss?so}", "key", setting->key, "default", setting->fallback, "help",
+                                  json_pack("{sssoso}", "key", setting->key, "default",
+                                            glia_json_optional(setting->fallback), "help",
                                             json_sprintf("%s%s%s", setting->help, setting->choices ? ": " : "",
                                                          setting->choices ? setting->choices : "")),
                                   error);

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "support/check.h"
 #include "support/scratch.h"
+#include "support/toy.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -118,12 +119,20 @@ typedef struct scenario {
     double (*run)(const struct scenario *s, glia_error *error);
     const char *task, *network;
     const char *settings[5];
+    const char *data;
 } scenario;
 
 static double take_number(glia_summary *summary, const char *key) {
     double value = summary ? glia_summary_number(summary, key) : NAN;
     glia_summary_free(summary);
     return value;
+}
+
+static double take_hash(glia_summary *summary) {
+    const char *json = summary ? glia_summary_json(summary) : NULL;
+    double hash = json ? (double)hash_bytes(0, json, strlen(json)) : NAN;
+    glia_summary_free(summary);
+    return hash;
 }
 
 static double hash_file(const char *path) {
@@ -135,36 +144,43 @@ static double hash_file(const char *path) {
 }
 
 static double train(const scenario *s, glia_error *error) {
-    glia_training training = {.task = s->task, .data = "t.csv", .network = s->network, .run = "out"};
+    glia_training training = {.task = s->task, .data = s->data, .network = s->network, .run = "out"};
     glia_summary *summary = glia_train(training, (glia_options){s->settings, 1}, error);
     glia_summary_free(summary);
     return summary ? hash_file("out/model.safetensors") : NAN;
 }
 
 static double evaluate(const scenario *s, glia_error *error) {
-    (void)s;
-    return take_number(glia_evaluate("model", "t.csv", (glia_options){.threads = 1}, error), "examples");
+    return take_number(glia_evaluate("model", s->data, (glia_options){.threads = 1}, error), "examples");
 }
 
 static double describe(const scenario *s, glia_error *error) {
     (void)s;
-    return take_number(glia_info("model", (glia_options){.threads = 1}, error), "parameters");
+    return take_hash(glia_info("model", (glia_options){.threads = 1}, error));
+}
+
+static double describe_network(const scenario *s, glia_error *error) {
+    return take_hash(glia_info(s->network, (glia_options){.threads = 1}, error));
 }
 
 static double predict_file(const scenario *s, glia_error *error) {
-    (void)s;
-    glia_prediction prediction = {(const char *[]){"t.csv", NULL}, "out.csv"};
+    glia_prediction prediction = {(const char *[]){s->data, NULL}, "out.csv"};
     double failed = take_number(glia_predict_files("model", prediction, (glia_options){.threads = 1}, error), "failed");
-    return isnan(failed) ? NAN : hash_file("out.csv");
+    if (failed > 0) /* the fault struck one input, and the call has said so */
+        *error = (glia_error){.status = GLIA_ERROR_MEMORY, .message = "an input has no answer"};
+    return failed == 0 ? hash_file("out.csv") : NAN;
 }
 
-static double predict_row(const scenario *s, glia_error *error) {
+static double predict_from_memory(const scenario *s, glia_error *error) {
     (void)s;
+    glia_pixels picture = {(uint8_t[]){1, 90, 200, 30}, 2, 2, 1};
     glia_rows row = {(const char *[]){"x", "day", "city", "kind", "y"}, 5,
                      (const char *[]){"3", "2020-01-02", "oslo", "a", "1"}, 1};
     glia_model *model = glia_model_load("model", (glia_model_options){0}, error);
     glia_predictor *predictor = model ? glia_predictor_create(model, (glia_predictor_options){1}, error) : NULL;
-    const glia_answer *answer = predictor ? glia_predict_rows(predictor, row, error) : NULL;
+    const glia_answer *answer = !predictor                       ? NULL
+                                : glia_model_column_count(model) ? glia_predict_rows(predictor, row, error)
+                                                                 : glia_predict_pixels(predictor, &picture, 1, error);
     double value = answer ? answer->value + answer->score : NAN;
     glia_predictor_free(predictor);
     glia_model_free(model);
@@ -217,7 +233,7 @@ static void fail_each(const scenario *s, fault_kind kind) {
     assert_true(errors > 0);
 }
 
-static void survive(scenario s) {
+static const char *write_table(void) {
     FILE *file = fopen("t.csv", "w");
     fputs("Title\nid,x,day,city,kind,y\n,,,\"junk, row\",,\n", file);
     for (int i = 0; i < 24; i++)
@@ -227,10 +243,15 @@ static void survive(scenario s) {
                         : "ROME",
                 "ab"[i / 2 % 2], i * i % 11);
     assert_int_equal(fclose(file), 0);
+    return "t.csv";
+}
+
+static void survive(scenario s) {
     glia_error error = {0};
     assert_ok(!isnan(train(&s, &error)), error);
     assert_int_equal(rename("out", "model"), 0);
-    double (*const runs[])(const scenario *, glia_error *) = {train, predict_file, predict_row, evaluate, describe};
+    double (*const runs[])(const scenario *, glia_error *) = {train, predict_file, predict_from_memory, evaluate,
+                                                              describe};
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         s.run = runs[i];
         fail_each(&s, ALLOCATIONS);
@@ -241,18 +262,32 @@ static void survive(scenario s) {
 
 static void an_exact_regression_survives_every_fault(void **state) {
     (void)state;
-    survive((scenario){NULL, "regress", "linear"});
+    survive((scenario){NULL, "regress", "linear", .data = write_table()});
 }
 
 static void a_trained_classifier_survives_every_fault(void **state) {
     (void)state;
-    survive((scenario){NULL, "classify", "mlp", {"target=kind", "hidden=3", "epochs=1", "bins=2"}});
+    survive((scenario){NULL, "classify", "mlp", {"target=kind", "hidden=3", "epochs=1", "bins=2"}, write_table()});
+}
+
+static void a_picture_classifier_survives_every_fault(void **state) {
+    (void)state;
+    toy_class("pictures", "red", 1, 3);
+    toy_class("pictures", "blue", 4, 3);
+    survive((scenario){NULL, "classify", "lenet5", {"epochs=1", "width=0.1", "size=16", "batch=4"}, "pictures"});
+}
+
+static void a_networks_description_is_whole_or_an_error(void **state) {
+    (void)state;
+    fail_each(&(scenario){describe_network, .network = "logistic"}, ALLOCATIONS);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(an_exact_regression_survives_every_fault, enter_scratch, leave_scratch),
         cmocka_unit_test_setup_teardown(a_trained_classifier_survives_every_fault, enter_scratch, leave_scratch),
+        scratch_test(a_picture_classifier_survives_every_fault),
+        scratch_test(a_networks_description_is_whole_or_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
