@@ -230,6 +230,20 @@ static void a_folder_of_tables_is_a_split(void **state) {
     assert_near(number("rmse"), 3, 1e-12);
 }
 
+static void rows_in_memory_may_keep_their_spaces_and_line_ends(void **state) {
+    (void)state;
+    write_houses(60);
+    train("regress", "linear", "run", NULL);
+    glia_model *model = glia_model_load("run", (glia_model_options){0}, &error);
+    glia_predictor *predictor = model ? glia_predictor_create(model, (glia_predictor_options){1}, &error) : NULL;
+    glia_rows row = {SETTINGS("Area ", " age", "city\r\n"), 3, SETTINGS("8 ", " 1", "Rome\r\n"), 1};
+    const glia_answer *answer = predictor ? glia_predict_rows(predictor, row, &error) : NULL;
+    assert_ok(answer, error);
+    assert_near(answer->value, 1039, 1e-9);
+    glia_predictor_free(predictor);
+    glia_model_free(model);
+}
+
 static void a_model_tells_which_columns_it_needs_and_refuses_bad_rows(void **state) {
     (void)state;
     write_houses(60);
@@ -398,6 +412,7 @@ int main(void) {
         TEST(answers_are_written_as_the_rows_were),
         TEST(totals_are_never_learned_from_nor_dropped_in_silence),
         TEST(a_folder_of_tables_is_a_split),
+        TEST(rows_in_memory_may_keep_their_spaces_and_line_ends),
         TEST(a_model_tells_which_columns_it_needs_and_refuses_bad_rows),
         TEST(an_unseen_category_counts_as_average_with_a_warning),
         TEST(arrays_regress_in_the_targets_units),

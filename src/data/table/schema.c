@@ -111,9 +111,8 @@ double glia_schema_slot(const schema_column *column, const char *text, size_t le
     return slot >= 0 ? (double)slot : (double)column->categories.exact.count;
 }
 
-bool glia_schema_read(const schema_column *column, const column_format *format, const char *text, double *value,
-                      glia_error *error) {
-    size_t length = strlen(text);
+bool glia_schema_read(const schema_column *column, const column_format *format, const char *text, size_t length,
+                      double *value, glia_error *error) {
     trim_cell(&text, &length);
     if (format->kind != COLUMN_CATEGORY)
         return glia_column_read(format, text, length, value, error);

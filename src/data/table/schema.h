@@ -44,8 +44,8 @@ void glia_schema_free(table_schema *schema);
 double glia_schema_slot(const schema_column *column, const char *text, size_t length);
 
 /* The value of a cell that is written in `format`: the column's own, or a file's way of writing it. */
-bool glia_schema_read(const schema_column *column, const column_format *format, const char *text, double *value,
-                      glia_error *error);
+bool glia_schema_read(const schema_column *column, const column_format *format, const char *text, size_t length,
+                      double *value, glia_error *error);
 
 /* One row's values [column_count] to features [width]: in the columns' own units, or scaled for a network. */
 void glia_schema_features(const table_schema *schema, const double *values, double *features);

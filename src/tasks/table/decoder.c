@@ -74,6 +74,14 @@ static column_format format_in_memory(column_format format, const glia_settings 
     return format;
 }
 
+/* A line that fgets read still has its end. */
+static size_t length_in_line(const char *text) {
+    size_t length = text ? strlen(text) : 0;
+    while (length && strchr("\r\n", text[length - 1]))
+        length--;
+    return length;
+}
+
 static bool read_column(const glia_model *model, const glia_rows *rows, const name_set *names, size_t index,
                         double *values, glia_error *error) {
     const table_schema *schema = &((const table_model *)model->state)->schema;
@@ -84,10 +92,22 @@ static bool read_column(const glia_model *model, const glia_rows *rows, const na
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "the rows have no column \"%s\"", format.name);
     for (size_t row = 0; row < rows->row_count; row++) {
         const char *text = rows->cells[row * rows->column_count + (size_t)place];
-        if (!glia_schema_read(column, &format, text ? text : "", &values[row * schema->column_count + index], error))
+        if (!glia_schema_read(column, &format, text ? text : "", length_in_line(text),
+                              &values[row * schema->column_count + index], error))
             return glia_fail_within(error, "row %zu", row);
     }
     return true;
+}
+
+static bool add_name(name_set *names, const char *text, glia_error *error) {
+    size_t length = length_in_line(text), before = names->exact.count;
+    trim_cell(&text, &length);
+    char *name = glia_format(error, "%.*s", (int)length, text);
+    bool ok =
+        name && glia_names_add(names, name, error) >= 0 &&
+        (names->exact.count > before || glia_fail(error, GLIA_ERROR_ARGUMENT, "two columns are called \"%s\"", name));
+    free(name);
+    return ok;
 }
 
 static bool predict(glia_predictor *predictor, const void *examples, size_t count, glia_answer *answers,
@@ -98,9 +118,7 @@ static bool predict(glia_predictor *predictor, const void *examples, size_t coun
     name_set names = {0};
     bool ok = values != NULL;
     for (size_t i = 0; ok && i < rows->column_count; i++)
-        ok = glia_names_add(&names, rows->columns[i], error) >= 0 &&
-             (names.exact.count > i ||
-              glia_fail(error, GLIA_ERROR_ARGUMENT, "two columns are called \"%s\"", rows->columns[i]));
+        ok = add_name(&names, rows->columns[i], error);
     for (size_t i = 0; ok && i < columns; i++)
         ok = read_column(predictor->model, rows, &names, i, values, error);
     glia_names_free(&names);

@@ -138,7 +138,7 @@ static bool take_row(stream *s, const csv_row *row, glia_error *error) {
     bool readable = true;
     for (size_t i = 0; readable && i < columns; i++)
         readable = glia_schema_read(&s->schema->columns[i], &s->formats[i], row->cells[s->places[i]],
-                                    &s->values[s->count * columns + i], &cause);
+                                    row->lengths[s->places[i]], &s->values[s->count * columns + i], &cause);
     if (readable)
         warn_of_new_categories(s, row, &s->values[s->count++ * columns]);
     bool ok = true;

@@ -163,9 +163,11 @@ static void another_file_binds_by_name(void **state) {
 static void expect_features(const table_schema *schema, const char *number, const char *category,
                             const double *expected) {
     double values[2], features[16];
-    assert_ok(glia_schema_read(&schema->columns[0], &schema->columns[0].format, number, &values[0], &error) &&
-                  glia_schema_read(&schema->columns[1], &schema->columns[1].format, category, &values[1], &error),
-              error);
+    assert_ok(
+        glia_schema_read(&schema->columns[0], &schema->columns[0].format, number, strlen(number), &values[0], &error) &&
+            glia_schema_read(&schema->columns[1], &schema->columns[1].format, category, strlen(category), &values[1],
+                             &error),
+        error);
     glia_schema_features(schema, values, features);
     expect_values(features, expected, schema->width);
 }
