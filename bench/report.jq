@@ -67,6 +67,10 @@ def parts: {
     .row, (.file_megabytes, .seconds, .peer_seconds, .megabytes, .peer_megabytes | figure))),
   large_image: (stored("large-image") | table(
     ["Network", "Peak memory, MB", "Processor time, s"]; (.row | code), (.megabytes, .cpu_seconds | whole))),
+  onnx: (stored("onnx") | table(
+    ["Network", "Difference, millionths", "glia, ms", "ONNX Runtime, ms", "Speed", "In reference kernels", "Native, ms"];
+    (.row | code), (.difference * 1e6, .ms, .peer_ms | figure), (.peer_ms / .ms | times), (.reference_share | percent),
+    (.native_ms | figure))),
   footprint: (stored("footprint") | table(
     ["Measure", "Result"]; .row, if .ms then "\(.ms | figure) ms" else "\(.bytes | whole) bytes" end)),
   quality: (stored("quality") | sort_by(.data, .row) | table(

@@ -8,6 +8,7 @@
 #include <glia/graph.h>
 #include <glia/model.h>
 #include <glia/nn.h>
+#include <glia/onnx.h>
 #include <glia/ops.h>
 #include <glia/progress.h>
 #include <glia/sequence.h>

@@ -1,7 +1,7 @@
 option(GLIA_MEDIA "Read JPEG, PNG, WebP, TIFF, BMP and GIF; IDX and PNM need no media library" ON)
 option(GLIA_DOWNLOADS "Download hf:OWNER/NAME; what is already cached needs no library" ON)
 
-glia_core_sources(image.c image_prep.c image_render.c image_resample.c outline.c)
+glia_core_sources(image_settings.c image.c image_prep.c image_render.c image_resample.c outline.c)
 glia_sources(decoders/pnm.c hub/hub.c idx.c image_augment.c image_encode.c image_file.c image_load.c image_set.c notes.c
              pretrained.c split.c walk.c)
 glia_needs(zlib)

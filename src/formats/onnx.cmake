@@ -14,6 +14,6 @@ add_custom_target(glia_onnx_schema DEPENDS onnx.pb-c.c onnx.pb-c.h)
 
 add_dependencies(glia_full glia_onnx_schema)
 set_source_files_properties(${generated}/onnx.pb-c.c TARGET_DIRECTORY glia_full PROPERTIES GENERATED ON)
-target_include_directories(glia_full SYSTEM PRIVATE ${generated})
+target_include_directories(glia_full SYSTEM PUBLIC ${generated})
 glia_sources(${generated}/onnx.pb-c.c)
 glia_needs(libprotobuf-c)

@@ -102,13 +102,25 @@ static bool place_view(const node *n) {
     return n->op->view(n, from->strides, to->strides, &to->offset);
 }
 
+/* Row-major order suits any view. Grouped channels that are being merged again, as after a shuffle, can stay fastest.
+ */
+static axis_order order_for_view(const node *n) {
+    int64_t from[GLIA_MAX_RANK], to[GLIA_MAX_RANK], offset = 0;
+    if (n->in[0]->shape.rank == 5 && n->out[0]->shape.rank == 4) {
+        glia_dense_strides(n->in[0]->shape, glia_order("03412"), from);
+        if (n->op->view(n, from, to, &offset))
+            return glia_order("03412");
+    }
+    return glia_row_major(n->in[0]->shape.rank);
+}
+
 static void lay_out_view(pass *l, node *n) {
     axis_order plain = glia_row_major(n->in[0]->shape.rank);
     settle(l, n->in[0], plain);
     if (n->op->merges_axes && l->of[n->in[0]->place.owner->id].whole)
         n->in[0] = copy_in(l, n->in[0], plain);
     if (!place_view(n)) {
-        n->in[0] = arranged(l, n->in[0], plain, true);
+        n->in[0] = arranged(l, n->in[0], order_for_view(n), true);
         place_view(n);
     }
     l->of[n->in[0]->place.owner->id].pinned |= n->op->merges_axes;

@@ -1,2 +1,2 @@
-glia_core_sources(device.c layers.c losses.c optimizers.c schedule.c)
+glia_core_sources(device.c layers.c losses.c optimizers.c replay.c schedule.c)
 target_link_libraries(glia_core PUBLIC ${CMAKE_DL_LIBS})

@@ -6,6 +6,7 @@
 #define EXP expf
 #define LOG logf
 #define TANH tanhf
+#define ERF erff
 
 PORTABLE float elementwise_value(int code, float a, float b, float c, float p, float q) {
 #define VALUE_CASE(name, inputs, p_name, q_name, costly, low, value, gradient, onnx) \

@@ -10,9 +10,9 @@ GLIA_BEGIN
 
 /* ROW(name, inputs, names of the attributes p and q, costly, lowest sample, value, gradient, ONNX form).
  *
- * The value is an expression of the floats a, b, c, p and q, in which NaN passes through; EXP, LOG and TANH are the
- * includer's. The gradient sets d[] from the tensors a, b and c, the result y and its gradient g, before any sum over
- * broadcast axes. The ONNX form is made from the names a, b and c; an op that only training uses has none. */
+ * The value is an expression of the floats a, b, c, p and q, in which NaN passes through; EXP, LOG, TANH and ERF are
+ * the includer's. The gradient sets d[] from the tensors a, b and c, the result y and its gradient g, before any sum
+ * over broadcast axes. The ONNX form is made from the names a, b and c; an op that only training uses has none. */
 /* clang-format off */
 #define ELEMENTWISE(ROW) \
     ROW(copy, 1, 0, 0, 0, -1, a, (d[0] = g), a) \
@@ -53,6 +53,12 @@ GLIA_BEGIN
         ONNX("Clip", a, onnx_scalar(w, p), onnx_scalar(w, q))) \
     ROW(gate, 2, "low", "high", 0, -1, (b > p) & (b < q) ? a : 0, (d[0] = EW_WITH(gate, p, q, g, b)), NULL) \
     ROW(where_equal, 3, 0, 0, 0, -1, b == c ? a : 0, (d[0] = EW(where_equal, g, b, c)), NULL) \
+    ROW(select, 3, 0, 0, 0, -1, a != 0 ? b : c, \
+        (d[2] = EW(where_equal, g, a, glia_scalar(glia_graph_of(a), 0)), d[1] = glia_subtract(g, d[2])), \
+        ONNX("Where", onnx_cast(w, a, GLIA_BOOL), b, c)) \
+    ROW(floor, 1, 0, 0, 0, -1, floorf(a), (void)0, ONNX("Floor", a)) \
+    ROW(erf, 1, 0, 0, 1, -1, ERF(a), \
+        (d[0] = glia_multiply(glia_scale(g, 1.12837917F), glia_exp(glia_negate(glia_square(a))))), ONNX("Erf", a)) \
     ROW(leaky_relu, 1, "slope", 0, 0, -1, a > 0 ? a : p * a, (d[0] = EW_WITH(leaky_gate, p, 0, g, p > 0 ? y : a)), \
         ONNX_WITH("LeakyRelu", (FLOAT_ATTRIBUTE("alpha", p)), a)) \
     ROW(leaky_gate, 2, "slope", 0, 0, -1, b > 0 ? a : p * a, (d[0] = EW_WITH(leaky_gate, p, 0, g, b)), NULL) \

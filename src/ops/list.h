@@ -21,6 +21,7 @@ GLIA_BEGIN
     KERNEL(assign) \
     OTHER(average_pool) \
     OTHER(average_unpool) \
+    OTHER(batch_matmul) \
     OTHER(batch_norm) \
     KERNEL(bias_correction) \
     KERNEL(box_loss) \
@@ -78,7 +79,8 @@ GLIA_BEGIN
     KERNEL(unrecur) \
     KERNEL(unresize) \
     OTHER(unslice) \
-    KERNEL(update_rows)
+    KERNEL(update_rows) \
+    KERNEL(zeros)
 
 #define DECLARE_OP(name) extern const op glia_##name##_op;
 OPS(DECLARE_OP, DECLARE_OP)
@@ -95,6 +97,9 @@ glia_tensor *glia_indices(glia_tensor *x, int axis);
 
 /* The largest values over `axes`, which stay. No gradient flows back. */
 glia_tensor *glia_max(glia_tensor *x, int axes);
+
+/* Zeros in a shape of numbers and GLIA_DIM_OF(axis) of `like`. It costs nothing where only its shape is read. */
+glia_tensor *glia_zeros(glia_shape shape, glia_tensor *like);
 
 /* A scalar: how many elements of x there are along `axes`. */
 glia_tensor *glia_count(glia_tensor *x, int axes);

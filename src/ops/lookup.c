@@ -62,8 +62,7 @@ static bool check_ids(node *n, const glia_tensor *ids) {
 }
 
 static bool check_table(node *n, const glia_tensor *table) {
-    return (table->shape.rank == 2 && glia_dim(table, 1) != GLIA_FREE) ||
-           glia_refuse(n, "expected a table of [rows, width] with a fixed width");
+    return table->shape.rank == 2 || glia_refuse(n, "expected a table of [rows, width]");
 }
 
 static bool lookup_shape(node *n) {
@@ -119,7 +118,7 @@ glia_tensor *glia_lookup_sum(glia_tensor *table, glia_tensor *ids) {
 static bool unlookup_shape(node *n) {
     return check_table(n, n->in[0]) && check_ids(n, n->in[1]) && check_table(n, n->in[2]) && glia_shape_of_last(n) &&
            ((dims_agree(glia_dim(n->in[0], 0), glia_dim(n->in[1], 0)) &&
-             glia_dim(n->in[0], 1) == glia_dim(n->in[2], 1)) ||
+             dims_agree(glia_dim(n->in[0], 1), glia_dim(n->in[2], 1))) ||
             glia_refuse(n, "the gradient does not suit the ids and the table"));
 }
 

@@ -1,6 +1,6 @@
 /* Reductions over a set of axes, their gradients, and softmax. */
 #include "base/shape.h"
-#include "ops/list.h"
+#include "ops/elementwise.h"
 
 enum { REDUCED_AXES, KEEP_AXES, AVERAGE };
 
@@ -120,8 +120,8 @@ static const char *sum_onnx(const node *n, onnx_writer *w) {
             axes.ints[axes.count++] = axis;
     if (!axes.count)
         return w->in[0];
-    if (n->op == &glia_mean_op) /* in this opset only a sum takes its axes as an input */
-        return ONNX_WITH("ReduceMean", (axes, keep), w->in[0]);
+    if (n->op != &glia_sum_op) /* in this opset only a sum takes its axes as an input */
+        return ONNX_WITH(n->op == &glia_max_op ? "ReduceMax" : "ReduceMean", (axes, keep), w->in[0]);
     return ONNX_WITH("ReduceSum", (keep), w->in[0], onnx_integers(w, axes.ints, (int64_t)axes.count));
 }
 
@@ -222,10 +222,22 @@ glia_tensor *glia_count(glia_tensor *x, int axes) {
     return APPLY(&glia_count_op, INTS(axes), x);
 }
 
-const op glia_max_op = {"max", REDUCTION, .kernel = max_kernel, .gradient = no_gradient};
+/* Equal maxima share the gradient. */
+static void max_gradient(const node *n, glia_tensor *const *g, glia_tensor **d) {
+    glia_tensor *x = n->in[0], *largest = APPLY(&glia_spread_op, n->attr, n->out[0], x);
+    glia_tensor *ties = APPLY(&glia_sum_op, n->attr, EW(where_equal, glia_scalar(x->graph, 1), x, largest));
+    d[0] = EW(where_equal, APPLY(&glia_spread_op, n->attr, glia_divide(g[0], ties), x), x, largest);
+}
+
+static glia_tensor *max_sample(sampler *s) {
+    return sample_with(s, &glia_max_op);
+}
+
+const op glia_max_op = {
+    "max", REDUCTION, .kernel = max_kernel, .gradient = max_gradient, .sample = max_sample, .onnx = sum_onnx};
 
 glia_tensor *glia_max(glia_tensor *x, int axes) {
-    return APPLY(&glia_max_op, INTS(axes, true), x);
+    return glia_stop_gradient(APPLY(&glia_max_op, INTS(axes, true), x));
 }
 
 static bool moments_shape(node *n) {

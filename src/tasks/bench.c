@@ -5,6 +5,7 @@
 #include "base/monitor.h"
 #include "base/random.h"
 #include "base/system.h"
+#include "train/imported.h"
 #include "train/summary.h"
 
 #include <math.h>
@@ -23,9 +24,11 @@ static const glia_setting for_networks[] = {SECONDS_SETTING, BARE_CLASSES_SETTIN
 /* The step that every framework has, so that times compare: SGD with momentum, unless the user names an optimiser. */
 static bool prepare_step(subject *s, glia_error *error) {
     job *j = &s->job;
-    if (s->model &&
-        (!(j->network = glia_catalogue_find(j->task->name, glia_json_get_text(j->record, "network", ""), error)) ||
-         !glia_source_settings(j->record, j->network, j->settings, error)))
+    const char *name = glia_json_get_text(j->record, "network", "");
+    if (s->model && !strcmp(name, glia_imported_network.name))
+        j->network = &glia_imported_network;
+    else if (s->model && (!(j->network = glia_catalogue_find(j->task->name, name, error)) ||
+                          !glia_source_settings(j->record, j->network, j->settings, error)))
         return false;
     if (!glia_settings_text(j->own->given, "optimizer", NULL))
         j->recipe.optimizer = (glia_optimizer){.method = GLIA_SGD, .momentum = 0.9F};

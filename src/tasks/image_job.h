@@ -2,7 +2,7 @@
 #ifndef GLIA_TASKS_IMAGE_JOB_H
 #define GLIA_TASKS_IMAGE_JOB_H
 
-#include "tasks/image_settings.h"
+#include "data/image_settings.h"
 #include "train/task.h"
 
 /* Weights bring their channels, filter and statistics. A glia model's size and fit hold too, if it is of this task.

@@ -2,7 +2,7 @@
 #ifndef GLIA_TASKS_IMAGE_PREDICTOR_H
 #define GLIA_TASKS_IMAGE_PREDICTOR_H
 
-#include "tasks/image_settings.h"
+#include "data/image_settings.h"
 #include "tasks/predictor.h"
 
 /* The record's preparation under the model's settings, which is written back to the record. */

@@ -1,9 +1,12 @@
-/* Opening whatever a command takes as a model: a glia model, or published weights for an image classifier. */
+/* Opening whatever a command takes as a model: a glia model, an ONNX file, or published weights for an image
+ * classifier. */
 #include "tasks/table.h"
 
 #include "base/error.h"
+#include "data/image_settings.h"
+#include "formats/onnx/file.h"
 #include "tasks/class_names.h"
-#include "tasks/image_settings.h"
+#include "train/imported.h"
 #include "train/job.h"
 
 #include <string.h>
@@ -89,12 +92,17 @@ static bool build_published(weights_source *source, const glia_network *network,
                            error);
 }
 
-/* Sets `network` only for published weights. */
+/* Sets `network` only for weights from another program. */
 static bool read_any(const char *name, glia_options options, glia_settings *settings, model_file *file,
                      const glia_network **network, glia_error *error) {
     weights_source source;
-    bool ok = glia_source_open(&source, name, options.monitor, error);
-    if (ok && json_object_get(source.record, "task")) {
+    bool ok = glia_source_open(&source, name, settings, options.device, options.monitor, error);
+    if (ok && source.whole.graph) {
+        *file = source.whole;
+        source.whole = (model_file){0};
+        *network =
+            glia_is_onnx_name(name) && !json_object_get(file->record, "settings") ? &glia_imported_network : NULL;
+    } else if (ok && json_object_get(source.record, "task")) {
         ok = glia_model_file_read(source.file.path, options.device, file, error);
     } else if (ok) {
         file->record = json_incref(source.record);

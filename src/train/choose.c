@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "data/pretrained.h"
+#include "formats/onnx/file.h"
+#include "train/imported.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,7 +25,7 @@ const glia_setting glia_step_settings[] = {
     {"schedule", GLIA_SETTING_TEXT, NULL, "how the learning rate falls", .choices = "cosine|linear|step|none"},
     {"warmup", GLIA_SETTING_NUMBER, NULL, "the share of the run in which the learning rate rises", 0, 1},
     {"patience", GLIA_SETTING_INTEGER, NULL, "stop after this many epochs with no better score; 0 for never", 0, 1e6},
-    {"from", GLIA_SETTING_TEXT, NULL, "start from a glia model, a safetensors file or hf:OWNER/NAME"},
+    {"from", GLIA_SETTING_TEXT, NULL, "start from a glia model, a safetensors or ONNX file, or hf:OWNER/NAME"},
     {"pretrained", GLIA_SETTING_FLAG, NULL, "start from the network's published weights"},
     {"freeze", GLIA_SETTING_FLAG, NULL, "train only the head"},
     {0},
@@ -59,7 +61,7 @@ bool glia_job_settle(job *j, const char *key, float *value, glia_error *error) {
 /* ---- The network and its starting weights ---- */
 
 static bool open_source(job *j, const char *name, glia_error *error) {
-    if (!glia_source_open(&j->own->source, name, j->monitor, error))
+    if (!glia_source_open(&j->own->source, name, j->settings, NULL, j->monitor, error))
         return false;
     j->start = j->own->source.record;
     return true;
@@ -68,6 +70,20 @@ static bool open_source(job *j, const char *name, glia_error *error) {
 /* Published weights name no task. */
 static bool starts_from_classifier(const job *j) {
     return j->start && strcmp(glia_json_get_text(j->start, "task", "classify"), "classify") == 0;
+}
+
+/* Its graph has the normalisation in it. */
+static bool take_imported(job *j, glia_error *error) {
+    const weights_source *source = &j->own->source;
+    j->network = &glia_imported_network;
+    if (strcmp(j->task->name, "classify") != 0 || strcmp(j->task->input, "image") != 0 ||
+        !json_object_get(j->start, "image"))
+        return glia_fail(error, GLIA_ERROR_UNSUPPORTED,
+                         "%s: of imported networks, only an image classifier can be trained, to classify images",
+                         source->name);
+    return glia_is_onnx_name(source->name) ||
+           !(glia_settings_text(j->settings, "mean", NULL) || glia_settings_text(j->settings, "std", NULL)) ||
+           glia_fail(error, GLIA_ERROR_ARGUMENT, "%s has its mean and std built in", source->name);
 }
 
 /* Arrays may go to any of the task's networks. */
@@ -79,6 +95,8 @@ static bool find_network(job *j, const char *suggested, glia_error *error) {
     if (!name && j->start && !only_backbone && !(name = glia_json_get_text(j->start, "network", NULL)))
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s does not say which network it is for; name it with -m",
                          j->own->source.file.path);
+    if (name && !strcmp(name, glia_imported_network.name) && j->own->source.whole.graph)
+        return take_imported(j, error);
     if (!(j->network = glia_catalogue_find(j->task->name, name ? name : suggested, error)))
         return false;
     return j->examples || j->network->input == j->task->networks ||

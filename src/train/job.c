@@ -6,6 +6,8 @@
 #include "base/shape.h"
 #include "base/system.h"
 #include "graph/context.h"
+#include "nn/replay.h"
+#include "train/imported.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -73,6 +75,13 @@ void glia_job_end(job *j) {
 
 /* ---- Graphs ---- */
 
+static glia_built build_imported(const job *j, glia_scope scope, glia_blueprint blueprint) {
+    const glia_tensor *theirs = glia_imported_features(j->trained ? j->graph : j->own->source.whole.graph);
+    glia_tensor *features =
+        theirs ? glia_replay(scope, theirs) : glia_graph_fail(scope.graph, "the network is no classifier");
+    return (glia_built){glia_network_head(j->network, scope, features, blueprint), features};
+}
+
 glia_built glia_job_network(job *j, glia_scope scope, glia_tensor *input) {
     glia_blueprint blueprint = {j->problem, j->settings};
     if (j->own->feature_width) {
@@ -81,7 +90,8 @@ glia_built glia_job_network(job *j, glia_scope scope, glia_tensor *input) {
         glia_tensor *features = glia_input(scope.graph, "features", GLIA_FLOAT32, dims);
         return (glia_built){glia_network_head(j->network, scope, features, blueprint), features};
     }
-    glia_built built = glia_network_build(j->network, scope, input, blueprint);
+    glia_built built = j->network == &glia_imported_network ? build_imported(j, scope, blueprint)
+                                                            : glia_network_build(j->network, scope, input, blueprint);
     if (scope.graph == j->graph)
         j->own->features = built.features;
     if (scope.frozen)

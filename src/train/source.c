@@ -4,6 +4,8 @@
 #include "base/monitor.h"
 #include "base/shape.h"
 #include "data/pretrained.h"
+#include "formats/onnx/file.h"
+#include "train/imported.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,18 +24,24 @@ static bool describe_published(const pretrained_weights *weights, json_t **recor
     return ok;
 }
 
-bool glia_source_open(weights_source *source, const char *name, glia_monitor monitor, glia_error *error) {
+bool glia_source_open(weights_source *source, const char *name, const glia_settings *settings, const char *device,
+                      glia_monitor monitor, glia_error *error) {
     pretrained_weights weights = {0};
     *source = (weights_source){name};
+    if (glia_is_onnx_name(name))
+        return glia_imported_read(name, settings, device, monitor, &source->whole, error) &&
+               (source->record = json_incref(source->whole.record));
     bool ok = glia_pretrained_find(name, monitor, &weights, error) &&
               glia_model_file_open(weights.path, &source->file, &source->record, error) &&
               (source->record || describe_published(&weights, &source->record, error));
     glia_pretrained_free(&weights);
-    return ok;
+    return ok && (strcmp(glia_json_get_text(source->record, "network", ""), glia_imported_network.name) != 0 ||
+                  glia_model_file_read(source->file.path, device, &source->whole, error));
 }
 
 void glia_source_close(weights_source *source) {
     glia_safetensors_close(&source->file);
+    glia_model_file_free(&source->whole);
     json_decref(source->record);
     source->record = NULL;
 }
@@ -104,24 +112,43 @@ static bool copy_rows(const loading *l, glia_entry entry, glia_array from, glia_
     return ok;
 }
 
+static bool find_tensor(const weights_source *source, const char *name, glia_entry *found) {
+    const stored_tensor *tensor = source->whole.store ? NULL : glia_safetensors_find(&source->file, name);
+    if (tensor)
+        *found = (glia_entry){name, .shape = tensor->shape};
+    return tensor || glia_store_find(source->whole.store, name, found);
+}
+
+/* Sets `own` to memory that is to be freed after the values. */
+static bool read_tensor(weights_source *source, glia_entry found, glia_array *values, void **own, glia_error *error) {
+    if (!source->whole.store)
+        return glia_safetensors_read(&source->file, glia_safetensors_find(&source->file, found.name), values, error);
+    size_t bytes = (size_t)glia_shape_count(found.shape) * glia_type_size(found.type);
+    *values = (glia_array){found.type, found.shape, *own = glia_allocate(bytes, 1, error)};
+    return *own && glia_store_read(source->whole.store, found.name, *own, bytes, error);
+}
+
 /* Sets `loaded` unless the source has nothing that fits the entry. */
 static bool load_entry(const loading *l, glia_entry entry, bool by_class, bool *loaded, glia_error *error) {
-    const stored_tensor *tensor = glia_safetensors_find(&l->source->file, entry.name);
-    if (!tensor && is_of_layer(entry.name, GLIA_BACKBONE_PREFIX))
-        tensor = glia_safetensors_find(&l->source->file, entry.name + strlen(GLIA_BACKBONE_PREFIX "."));
+    glia_entry found;
     glia_shape expected = entry.shape;
     if (by_class)
         expected.dims[0] = (int64_t)json_array_size(json_object_get(l->source->record, "classes"));
-    *loaded = tensor && glia_shape_equal(tensor->shape, expected) && (!by_class || l->shared_classes);
+    *loaded = (find_tensor(l->source, entry.name, &found) ||
+               (is_of_layer(entry.name, GLIA_BACKBONE_PREFIX) &&
+                find_tensor(l->source, entry.name + strlen(GLIA_BACKBONE_PREFIX "."), &found))) &&
+              glia_shape_equal(found.shape, expected) && (!by_class || l->shared_classes);
     if (!*loaded)
         return true;
     glia_array values;
-    if (!glia_safetensors_read(&l->source->file, tensor, &values, error))
-        return false;
-    if (values.type != entry.type)
-        return glia_fail(error, GLIA_ERROR_DATA, "%s: \"%s\" is %s; save it as %s", l->source->file.path, entry.name,
-                         glia_type_name(values.type), glia_type_name(entry.type));
-    return by_class ? copy_rows(l, entry, values, error) : glia_store_write(l->store, entry.name, values, error);
+    void *own = NULL;
+    bool ok = read_tensor(l->source, found, &values, &own, error) &&
+              (values.type == entry.type ||
+               glia_fail(error, GLIA_ERROR_DATA, "%s: \"%s\" is %s; save it as %s", l->source->name, entry.name,
+                         glia_type_name(values.type), glia_type_name(entry.type))) &&
+              (by_class ? copy_rows(l, entry, values, error) : glia_store_write(l->store, entry.name, values, error));
+    free(own);
+    return ok;
 }
 
 static void note_reset(loading *l, const char *name) {

@@ -10,13 +10,15 @@
 typedef struct {
     const char *name; /* as given */
     safetensors file;
+    model_file whole; /* in place of that, for an ONNX file or a model that came from one, whose graph is needed too */
     /* A glia model's own. For published weights it has "image", and "network" and "classes" if their config gives them,
      * but no "task". */
     json_t *record;
 } weights_source;
 
 /* `name` is a file, a folder or hf:OWNER/NAME, and must outlive the source. Close the source even if this fails. */
-bool glia_source_open(weights_source *source, const char *name, glia_monitor monitor, glia_error *error);
+bool glia_source_open(weights_source *source, const char *name, const glia_settings *settings, const char *device,
+                      glia_monitor monitor, glia_error *error);
 void glia_source_close(weights_source *source);
 
 /* Adds those of the network's settings that give it the form that the weights of this record fit, unless they are set.

@@ -7,6 +7,7 @@ import onnx
 import onnxruntime
 import pytest
 from command import BUILD, centred, glia, predict, run
+from foreign import difference
 from safetensors.numpy import load_file
 
 # The elementwise ops that only gradients, losses, optimisers and lowering emit.
@@ -36,6 +37,7 @@ def test_every_ops_onnx_form_gives_what_its_reference_kernel_gives(tmp_path):
         expected = tensors.pop("result")
         (result,) = open_checked(path).run(["result"], tensors)
         np.testing.assert_allclose(result, expected, rtol=1e-4, atol=1e-5, err_msg=path.stem, strict=True)
+        assert difference(path, tensors) < 1e-4, path.stem
 
 
 @pytest.mark.parametrize(("network", "options"), NETWORKS, ids=lambda value: value if isinstance(value, str) else "")
@@ -55,6 +57,8 @@ def test_onnx_runtime_gives_glias_answers_at_two_batch_and_two_image_sizes(tmp_p
 
     for width, height in sizes[: 1 if network in FIXED_SIZE else 2]:
         pixels, expected = predict(tmp_path / "run", pictures(width, height), classes, "--size", f"{width}x{height}")
+        _, imported = predict(path, pictures(width, height), classes, "--size", f"{width}x{height}")
+        np.testing.assert_allclose(imported, expected, rtol=0, atol=1e-4)
         assert np.ptp(expected, axis=0).max() > 1e-3  # the pictures make a difference
         for batch in (1, len(pixels)):
             (logits,) = session.run(["logits"], {"image": pixels[:batch]})
@@ -74,4 +78,5 @@ def test_a_table_model_takes_its_encoded_columns(tmp_path, network):
     features = (columns - [each["means"][0] for each in encodings]) / [each["scale"] for each in encodings]
     (values,) = session.run(["value"], {"features": features.astype(np.float32)})
     expected = [line["value"] for line in glia("predict", tmp_path / "run", table)]
+    np.testing.assert_allclose([line["value"] for line in glia("predict", path, table)], expected, rtol=0, atol=1e-4)
     np.testing.assert_allclose(values[:, 0], expected, rtol=0, atol=1e-4)

@@ -42,8 +42,17 @@ INLINE float vector_tanh(float x) {
     return copysignf(below / (below + 2), x);
 }
 
+/* Taylor's series near 0, and elsewhere formula 7.1.26 of Abramowitz and Stegun, which is within 1.5e-7. */
+INLINE float vector_erf(float x) {
+    float square = x * x, t = 1 / (1 + 0.3275911F * fabsf(x));
+    float near = 1.12837917F * x * (1 + square * (-1 / 3.0F + square * (1 / 10.0F + square * (-1 / 42.0F))));
+    float sum = t * (0.254829592F + t * (-0.284496736F + t * (1.421413741F + t * (-1.453152027F + t * 1.061405429F))));
+    return square < 0.0625F ? near : copysignf(1 - sum * vector_exp(-square), x);
+}
+
 #define EXP vector_exp
 #define LOG vector_log
 #define TANH vector_tanh
+#define ERF vector_erf
 
 #endif

@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "data/image_file.h"
+#include "data/image_settings.h"
 #include "graph/context.h"
 #include "tasks/answers.h"
-#include "tasks/image_settings.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,11 +5,11 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "data/image_file.h"
+#include "data/image_settings.h"
 #include "graph/context.h"
 #include "tasks/answers.h"
 #include "tasks/detect/coco_results.h"
 #include "tasks/detect/draw.h"
-#include "tasks/image_settings.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/monitor.h"
 #include "base/shape.h"
-#include "tasks/image_settings.h"
+#include "data/image_settings.h"
 #include "tasks/predictor.h"
 
 #include <glia/ops.h>

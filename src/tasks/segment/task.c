@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "data/image_settings.h"
 #include "graph/context.h"
-#include "tasks/image_settings.h"
 
 #include <math.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "tasks/image_settings.h"
+#include "data/image_settings.h"
 
 #include "base/error.h"
 #include "base/memory.h"

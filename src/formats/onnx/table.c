@@ -1,0 +1,123 @@
+/* The ONNX ops that glia imports: name, lowering, least and most inputs, and a code for lowerings that serve several.
+ */
+#include "formats/onnx/lowering.h"
+
+#include <glia/onnx.h>
+#include <glia/sequence.h>
+#include <string.h>
+
+enum { MANY = 1 << 20 };
+
+static const lowering_row rows[] = {
+    {"Abs", glia_lower_unary, 1, 1, ABS},
+    {"Add", glia_lower_binary, 2, 2, ADD},
+    {"And", glia_lower_binary, 2, 2, AND},
+    {"ArgMax", glia_lower_arg, 1, 1, REDUCE_MAX},
+    {"ArgMin", glia_lower_arg, 1, 1, REDUCE_MIN},
+    {"AveragePool", glia_lower_pool, 1, 1, REDUCE_MEAN},
+    {"BatchNormalization", glia_lower_batch_norm, 5, 5},
+    {"Cast", glia_lower_cast, 1, 1},
+    {"CastLike", glia_lower_cast, 2, 2},
+    {"Ceil", glia_lower_unary, 1, 1, CEIL},
+    {"Celu", glia_lower_unary, 1, 1, CELU},
+    {"Clip", glia_lower_clip, 1, 3},
+    {"Concat", glia_lower_concat, 1, MANY},
+    {"Constant", glia_lower_constant, 0, 0},
+    {"ConstantOfShape", glia_lower_constant_of_shape, 1, 1},
+    {"Conv", glia_lower_conv, 2, 3},
+    {"ConvTranspose", glia_lower_conv_transpose, 2, 3},
+    {"DepthToSpace", glia_lower_blocks, 1, 1, true},
+    {"Div", glia_lower_binary, 2, 2, DIV},
+    {"Dropout", glia_lower_dropout, 1, 3},
+    {"Elu", glia_lower_unary, 1, 1, ELU},
+    {"Equal", glia_lower_binary, 2, 2, EQUAL},
+    {"Erf", glia_lower_unary, 1, 1, ERF},
+    {"Exp", glia_lower_unary, 1, 1, EXP},
+    {"Expand", glia_lower_expand, 2, 2},
+    {"Flatten", glia_lower_flatten, 1, 1},
+    {"Floor", glia_lower_unary, 1, 1, FLOOR},
+    {"Gather", glia_lower_gather, 2, 2},
+    {"Gelu", glia_lower_unary, 1, 1, GELU},
+    {"Gemm", glia_lower_gemm, 2, 3},
+    {"GlobalAveragePool", glia_lower_global_pool, 1, 1, REDUCE_MEAN},
+    {"GlobalMaxPool", glia_lower_global_pool, 1, 1, REDUCE_MAX},
+    {"Greater", glia_lower_binary, 2, 2, GREATER},
+    {"GreaterOrEqual", glia_lower_binary, 2, 2, GREATER_OR_EQUAL},
+    {"GroupNormalization", glia_lower_normalize, 3, 3, NORMALIZE_GROUP},
+    {"GRU", glia_lower_recurrent, 3, 6, GLIA_GRU},
+    {"HardSigmoid", glia_lower_unary, 1, 1, HARD_SIGMOID},
+    {"HardSwish", glia_lower_unary, 1, 1, HARD_SWISH},
+    {"Identity", glia_lower_identity, 1, 1},
+    {"InstanceNormalization", glia_lower_normalize, 3, 3, NORMALIZE_INSTANCE},
+    {"IsNaN", glia_lower_unary, 1, 1, IS_NAN},
+    {"LayerNormalization", glia_lower_normalize, 2, 3, NORMALIZE_LAYER},
+    {"LeakyRelu", glia_lower_unary, 1, 1, LEAKY_RELU},
+    {"Less", glia_lower_binary, 2, 2, LESS},
+    {"LessOrEqual", glia_lower_binary, 2, 2, LESS_OR_EQUAL},
+    {"Log", glia_lower_unary, 1, 1, LOG},
+    {"LogSoftmax", glia_lower_softmax, 1, 1, true},
+    {"LRN", glia_lower_lrn, 1, 1},
+    {"LSTM", glia_lower_recurrent, 3, 7, GLIA_LSTM},
+    {"MatMul", glia_lower_matmul, 2, 2},
+    {"Max", glia_lower_binary, 1, MANY, MAX},
+    {"MaxPool", glia_lower_pool, 1, 1, REDUCE_MAX},
+    {"Mean", glia_lower_binary, 1, MANY, MEAN},
+    {"Min", glia_lower_binary, 1, MANY, MIN},
+    {"Mish", glia_lower_unary, 1, 1, MISH},
+    {"Mod", glia_lower_binary, 2, 2, MOD},
+    {"Mul", glia_lower_binary, 2, 2, MUL},
+    {"Neg", glia_lower_unary, 1, 1, NEG},
+    {"Not", glia_lower_unary, 1, 1, NOT},
+    {"Or", glia_lower_binary, 2, 2, OR},
+    {"Pad", glia_lower_pad, 1, 4},
+    {"Pow", glia_lower_binary, 2, 2, POW},
+    {"PRelu", glia_lower_binary, 2, 2, PRELU},
+    {"Range", glia_lower_range, 3, 3},
+    {"Reciprocal", glia_lower_unary, 1, 1, RECIPROCAL},
+    {"ReduceL1", glia_lower_reduce, 1, 2, REDUCE_L1},
+    {"ReduceL2", glia_lower_reduce, 1, 2, REDUCE_L2},
+    {"ReduceLogSum", glia_lower_reduce, 1, 2, REDUCE_LOG_SUM},
+    {"ReduceLogSumExp", glia_lower_reduce, 1, 2, REDUCE_LOG_SUM_EXP},
+    {"ReduceMax", glia_lower_reduce, 1, 2, REDUCE_MAX},
+    {"ReduceMean", glia_lower_reduce, 1, 2, REDUCE_MEAN},
+    {"ReduceMin", glia_lower_reduce, 1, 2, REDUCE_MIN},
+    {"ReduceSum", glia_lower_reduce, 1, 2, REDUCE_SUM},
+    {"ReduceSumSquare", glia_lower_reduce, 1, 2, REDUCE_SUM_SQUARE},
+    {"Relu", glia_lower_unary, 1, 1, RELU},
+    {"Reshape", glia_lower_reshape, 2, 2},
+    {"Resize", glia_lower_resize, 1, 4},
+    {"RNN", glia_lower_recurrent, 3, 6, GLIA_RNN},
+    {"Selu", glia_lower_unary, 1, 1, SELU},
+    {"Shape", glia_lower_shape, 1, 1},
+    {"Sigmoid", glia_lower_unary, 1, 1, SIGMOID},
+    {"Sign", glia_lower_unary, 1, 1, SIGN},
+    {"Size", glia_lower_size, 1, 1},
+    {"Slice", glia_lower_slice, 1, 5},
+    {"Softmax", glia_lower_softmax, 1, 1},
+    {"Softplus", glia_lower_unary, 1, 1, SOFTPLUS},
+    {"Softsign", glia_lower_unary, 1, 1, SOFTSIGN},
+    {"SpaceToDepth", glia_lower_blocks, 1, 1},
+    {"Split", glia_lower_split, 1, 2},
+    {"Sqrt", glia_lower_unary, 1, 1, SQRT},
+    {"Squeeze", glia_lower_squeeze, 1, 2},
+    {"Sub", glia_lower_binary, 2, 2, SUB},
+    {"Sum", glia_lower_binary, 1, MANY, ADD},
+    {"Tanh", glia_lower_unary, 1, 1, TANH},
+    {"ThresholdedRelu", glia_lower_unary, 1, 1, THRESHOLDED_RELU},
+    {"Tile", glia_lower_tile, 2, 2},
+    {"Transpose", glia_lower_transpose, 1, 1},
+    {"Unsqueeze", glia_lower_unsqueeze, 1, 2},
+    {"Where", glia_lower_where, 3, 3},
+    {"Xor", glia_lower_binary, 2, 2, XOR},
+};
+
+const lowering_row *glia_lowering_named(const char *name) {
+    for (size_t i = 0; name && i < COUNT_OF(rows); i++)
+        if (!strcmp(rows[i].name, name))
+            return &rows[i];
+    return NULL;
+}
+
+const char *glia_onnx_op(size_t index) {
+    return index < COUNT_OF(rows) ? rows[index].name : NULL;
+}
