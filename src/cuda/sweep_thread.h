@@ -21,6 +21,7 @@
 #define EXP expf
 #define LOG logf
 #define TANH tanhf
+#define ERF erff
 #define EACH_LANE UNROLLED for (int lane = 0; lane < LANES; lane++)
 
 typedef struct {

@@ -1,5 +1,4 @@
 /* Ops for shapes and products that imported graphs need. */
-#include "graph/onnx.h"
 #include "ops/list.h"
 
 PORTABLE void zeros_kernel(const operands *k, int64_t item) {
