@@ -85,10 +85,10 @@ def race(peer: Peer, entry: Entry, train: bool, options: argparse.Namespace) -> 
     best = min(ways, key=tried.__getitem__)
 
     batch = entry.batch_on(options.device) if train else 1
-    bench = ["--train"] * train + ["--batch", batch, "--threads", options.threads, f"--set=seconds={options.seconds}"]
-    bench += ["--device", options.device]
-    rounds = [(glia("bench", entry, *bench), peer.time(best, options.seconds)) for _ in range(options.rounds)]
-    profile = {} if options.quick else glia("bench", entry, *bench[:-1], "--set=seconds=0.01", "--profile")
+    bench = ["--train"] * train + ["--batch", batch, "--threads", options.threads, "--device", options.device]
+    turn = f"--set=seconds={options.seconds}"
+    rounds = [(glia("bench", entry, *bench, turn), peer.time(best, options.seconds)) for _ in range(options.rounds)]
+    profile = {} if options.quick else glia("bench", entry, *bench, "--set=seconds=0.01", "--profile")
     ms, peer_ms = statistics.median(own["ms"] for own, _ in rounds), statistics.median(ms for _, ms in rounds)
     return {
         "network": entry.network,
