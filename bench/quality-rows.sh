@@ -101,3 +101,51 @@ row cones-cubes/yolo 'map50 >= 0.65' -m yolo --epochs 30
 using detect nuclei/{train,test}
 row nuclei/ssd 'map50 >= 0.70' --epochs 15
 row nuclei/mask-rcnn 'mask_map50 >= 0.65' -m mask-rcnn --epochs 8
+
+# ---- Text ----
+
+using classify mr-polarity/{train,test}.csv
+row mr-polarity/default 'accuracy >= 0.755'
+for network in text-rnn text-stacked-rnn text-birnn; do
+  row "mr-polarity/$network" 'accuracy >= 0.72' -m "$network"
+done
+
+using classify trec/{train,test}.csv
+quick row trec/default 'accuracy >= 0.89'
+
+using classify waimai-10k/{train,test}.csv
+row waimai-10k/default 'accuracy >= 0.885'
+
+using classify goemotions/{train,test}.txt
+row goemotions/default 'micro_f1 >= 0.55'
+
+using tag conll2000/{train,test}.txt
+row conll2000/default 'f1 >= 0.93'
+row conll2000/cnn-crf 'f1 >= 0.92' -m cnn-crf
+
+using tag resume-ner/{train,test}.txt
+row resume-ner/default 'f1 >= 0.93'
+
+using tag ud-chinese-gsd/{train,test}.conllu
+row ud-chinese-gsd/words 'f1 >= 0.925' --target words
+row ud-chinese-gsd/upos 'accuracy >= 0.91' --target upos
+
+using tag wikigold/{train,test}.txt
+quick row wikigold/default 'f1 >= 0.50'
+
+# Scores WordSim-353 and the analogies. Rows with the same options share one run.
+word_tests() {
+  local kept="$scratch/vectors $*"
+  if [[ ! -e $kept ]]; then
+    train_and_score "$@" >"$scratch/similarities" || return
+    "$GLIA" eval "$run" "$data/word-eval/questions-words.txt" --json --quiet |
+      jq -s ".[0] * .[1] + {cpu_seconds: $cpu_seconds}" - "$scratch/similarities" >"$kept" || return
+  fi
+  cpu_seconds=$(jq .cpu_seconds "$kept") && cat "$kept"
+}
+
+using embed english-corpus/corpus.txt word-eval/wordsim353.tsv word_tests
+row english-corpus/skipgram 'spearman >= 0.36'
+row english-corpus/analogies 'analogy_accuracy >= 0.11'
+quick row english-corpus/cbow 'spearman >= 0.25' -m cbow
+row english-corpus/glove 'spearman >= 0.25' -m glove

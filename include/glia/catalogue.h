@@ -13,6 +13,8 @@ GLIA_BEGIN
 typedef enum {
     GLIA_INPUT_IMAGE, /* normalised float32 [batch, channels, height, width] */
     GLIA_INPUT_TABLE, /* float32 [batch, channels]: the encoded columns */
+    /* int32 [batch, time, channels]: the ids of each token's word and other features, padded with -1. The problem's
+     * height is how many ids there are, and its width the usual number of tokens. */
     GLIA_INPUT_TEXT,
     GLIA_INPUT_AUDIO,
 } glia_input_kind;

@@ -54,7 +54,7 @@ typedef struct glia_predictor glia_predictor;
 
 typedef struct {
     int threads; /* by default, the processors that affinity and the cgroup quota allow */
-    int top;     /* how many of the likeliest classes `labels` ranks; default 1 */
+    int top;     /* how many of the likeliest classes `labels` ranks; default 1, or 10 nearest words */
 } glia_predictor_options;
 
 GLIA_API glia_predictor *glia_predictor_create(const glia_model *model, glia_predictor_options options,
@@ -79,6 +79,12 @@ typedef struct {
     size_t run_count;
 } glia_box;
 
+/* A piece of a text, from one byte up to another. */
+typedef struct {
+    const char *label;
+    size_t start, end;
+} glia_span;
+
 /* A task fills the fields that it has, and leaves the others zero. */
 typedef struct {
     const char *label; /* classify: the likeliest class */
@@ -91,6 +97,12 @@ typedef struct {
     const uint8_t *mask;   /* segment: [height, width] of the picture that was given; each pixel's class */
     const glia_box *boxes; /* detect: those that reach the model's "threshold", best first */
     size_t box_count;
+    /* tag: each token with its tag, and the entities, or from a model that segments, the words. */
+    const glia_span *tokens, *spans;
+    size_t token_count, span_count;
+    /* embed: NULL if the model does not know the words. `labels` are the nearest words, scored by their cosines. */
+    const float *vector;
+    size_t vector_size;
 } glia_answer;
 
 /* ---- Examples ---- */
@@ -117,6 +129,10 @@ typedef struct {
 GLIA_API const glia_answer *glia_predict_pixels(glia_predictor *predictor, const glia_pixels *images, size_t count,
                                                 glia_error *error);
 GLIA_API const glia_answer *glia_predict_rows(glia_predictor *predictor, glia_rows rows, glia_error *error);
+
+/* UTF-8, as people write it. */
+GLIA_API const glia_answer *glia_predict_texts(glia_predictor *predictor, const char *const *texts, size_t count,
+                                               glia_error *error);
 
 /* For a model that was trained on arrays: float32, with the examples along the first axis. */
 GLIA_API const glia_answer *glia_predict_array(glia_predictor *predictor, glia_array examples, glia_error *error);

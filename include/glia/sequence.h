@@ -48,6 +48,11 @@ GLIA_API glia_tensor *glia_max_over_time(glia_tensor *x, glia_tensor *lengths);
  * weight is PyTorch's [out, features / groups, size]. Clear the padding of x first. */
 GLIA_API glia_tensor *glia_conv1d(glia_scope scope, const char *name, glia_tensor *x, glia_conv options);
 
+/* The maximum over time, [batch, out], of that with a bias and size / 2 of padding. Its gradient costs far less than
+ * those of the two in turn. An empty sequence gives the bias. */
+GLIA_API glia_tensor *glia_conv1d_max(glia_scope scope, const char *name, glia_tensor *x, glia_tensor *lengths, int out,
+                                      int size);
+
 /* ---- Recurrence ---- */
 
 /* PyTorch's equations and order of gates. GLIA_RNN has one gate, with tanh. */

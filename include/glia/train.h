@@ -91,7 +91,7 @@ typedef struct {
 GLIA_API glia_summary *glia_predict_files(const char *model, glia_prediction prediction, glia_options options,
                                           glia_error *error);
 
-/* The format follows from the name: .onnx. The result has "output". */
+/* The format follows from the name: .onnx, or .vec for word vectors. The result has "output". */
 GLIA_API glia_summary *glia_export(const char *model, const char *path, glia_options options, glia_error *error);
 
 /* ---- Inspecting. `name` is a model, or a network in the catalogue as NAME or TASK/NAME. ---- */

@@ -71,6 +71,7 @@ static const struct {
     {&glia_crf_loss_op, NULL, NULL, {glia_sequence_job}},
     {&glia_crf_decode_op, NULL, NULL, {glia_sequence_job}},
     {&glia_max_over_time_op, NULL, NULL, {glia_sequence_job}},
+    {&glia_unconvolve_max_op, NULL, NULL, {glia_sequence_job}},
     {&glia_assign_op, "", "", {glia_copy_job}},
     {&glia_elementwise_ops[ELEMENTWISE_copy], "", "", {glia_copy_job}},
 };

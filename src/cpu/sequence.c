@@ -123,6 +123,7 @@ static void update_rows(const operands *k, worker *w, int64_t first, int64_t end
 EACH_EXAMPLE(crf_loss)
 EACH_EXAMPLE(crf_decode)
 EACH_EXAMPLE(max_over_time)
+EACH_EXAMPLE(unconvolve_max)
 
 /* An assignment's inputs lie as they were made, whatever it wishes. */
 static bool has_rows(const node *n) {
@@ -142,7 +143,8 @@ job *glia_sequence_job(const job *base) {
                    {&glia_update_rows_op, update_rows},
                    {&glia_crf_loss_op, crf_loss},
                    {&glia_crf_decode_op, crf_decode},
-                   {&glia_max_over_time_op, max_over_time}};
+                   {&glia_max_over_time_op, max_over_time},
+                   {&glia_unconvolve_max_op, unconvolve_max}};
     const node *n = base->step->node;
     bool updates = n->op == &glia_update_rows_op, chains = n->op == &glia_chain_ids_op;
     items_job *j = !updates || has_rows(n) ? glia_new_job(base, sizeof *j, "rows") : NULL;
@@ -150,7 +152,7 @@ job *glia_sequence_job(const job *base) {
         return NULL;
     for (size_t i = 0; i < COUNT_OF(kernels); i++)
         j->run = kernels[i].op == n->op ? kernels[i].run : j->run;
-    j->items = updates ? glia_items(n) : chains ? 1 : glia_dim(n->out[0], 0);
+    j->items = chains ? 1 : n->op->items ? glia_items(n) : glia_dim(n->out[0], 0);
     glia_reserve(&j->base.scratch_floats, updates  ? glia_dim(n->in[0], 1)
                                           : chains ? hash_slots(count_of(n->out[0]))
                                                    : 0);

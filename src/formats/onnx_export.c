@@ -201,16 +201,17 @@ static const char *export_parameter(exporter *e, glia_entry entry) {
     return add_initializer(e, entry.name, (glia_array){entry.type, entry.shape, values});
 }
 
-static const char *add_indices(exporter *e, GliaOnnx__NodeProto *message) {
-    char *outputs[] = {message->name, text(e, "%s_indices", message->name)};
+static const char *add_output(exporter *e, GliaOnnx__NodeProto *message) {
+    char *added = text(e, "%s_%zu", message->name, message->n_output);
+    char *outputs[] = {message->name, message->n_output > 1 ? message->output[1] : added, added};
     message->output = KEEP(e, outputs);
-    message->n_output = COUNT_OF(outputs);
-    return outputs[1];
+    message->n_output++;
+    return added;
 }
 
 static const char *write_second(onnx_writer *w) {
     exporter *e = (exporter *)w;
-    return e->error.status ? "" : add_indices(e, e->nodes.items[e->nodes.count - 1]);
+    return e->error.status ? "" : add_output(e, e->nodes.items[e->nodes.count - 1]);
 }
 
 /* A pool's choices are asked for only if something reads them, as that slows a runtime's pooling. */
@@ -219,7 +220,7 @@ static const char *name_of(exporter *e, const glia_tensor *t) {
         GliaOnnx__NodeProto *pool = e->nodes.items[i];
         if (strcmp(pool->name, e->names[t->node->out[0]->id]) != 0)
             continue;
-        e->names[t->id] = add_indices(e, pool);
+        e->names[t->id] = add_output(e, pool);
     }
     return e->names[t->id];
 }
@@ -230,7 +231,10 @@ static const char *export_op(exporter *e, const node *n) {
         known &= (e->writer.in[i] = name_of(e, n->in[i])) != NULL;
     e->writer.in[n->input_count] = NULL;
     e->layer = n->layer;
+    e->writer.other = NULL;
     const char *result = known ? n->op->onnx(n, &e->writer) : NULL;
+    if (e->writer.other)
+        e->names[n->out[1]->id] = e->writer.other;
     if (result)
         return result;
     const char *quoted = text(e, "\"%s\"", n->op->name);
@@ -247,6 +251,10 @@ static const char *export_node(exporter *e, const node *n) {
     return n->op == &glia_parameter_op ? export_parameter(e, n->entry->about) : export_op(e, n);
 }
 
+static bool is_wanted(const exporter *e, const named_output *output) {
+    return !e->options.without || strcmp(output->name, e->options.without) != 0;
+}
+
 static bool export_graph(exporter *e) {
     const glia_graph *graph = e->graph;
     bool *needed = allocate(e, graph->node_count, sizeof *needed);
@@ -254,7 +262,7 @@ static bool export_graph(exporter *e) {
     if (!needed || !e->names)
         return false;
     for (const named_output *output = graph->outputs; output; output = output->next)
-        needed[output->tensor->node->id] = true;
+        needed[output->tensor->node->id] |= is_wanted(e, output);
     glia_mark_ancestors(graph, needed, false);
     for (size_t i = 0; i < graph->node_count; i++)
         if (needed[i])
@@ -262,6 +270,8 @@ static bool export_graph(exporter *e) {
 
     for (const named_output *output = graph->outputs; output; output = output->next) {
         const char *source = e->names[output->tensor->id];
+        if (!is_wanted(e, output))
+            continue;
         if (!source)
             return glia_fail(&e->error, GLIA_ERROR_UNSUPPORTED, "the output \"%s\" has no ONNX form", output->name);
         add_node(e, output->name, "Identity", (const char *[]){source, NULL}, NULL);

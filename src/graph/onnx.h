@@ -27,10 +27,11 @@ typedef struct {
 /* Values go by name. Running out of memory sticks to the writer, so a rule checks nothing. */
 struct onnx_writer {
     const char *in[MAX_INPUTS + 1]; /* the node's inputs, then NULL */
+    const char *other;              /* a rule may name the node's second output here */
 
     /* Appends a node with one output. `inputs` ends with NULL, and `attributes` may be NULL. */
     const char *(*node)(onnx_writer *w, const char *type, const char *const *inputs, const onnx_attribute *attributes);
-    const char *(*second)(onnx_writer *w); /* gives the last node a second output */
+    const char *(*second)(onnx_writer *w); /* gives the last node a second output, or a third */
     const char *(*constant)(onnx_writer *w, glia_array values);
 };
 
@@ -51,6 +52,16 @@ static inline const char *onnx_scalar(onnx_writer *w, float value) {
 
 static inline const char *onnx_integers(onnx_writer *w, const int64_t *values, int64_t count) {
     return w->constant(w, (glia_array){GLIA_INT64, {1, {count}}, values});
+}
+
+static inline const char *onnx_integer(onnx_writer *w, int64_t value) {
+    return w->constant(w, (glia_array){GLIA_INT64, {0}, &value});
+}
+
+/* The int64s from 0 up to one of the dimensions of x. */
+static inline const char *onnx_range(onnx_writer *w, const char *x, int64_t axis) {
+    return ONNX("Range", onnx_integer(w, 0), ONNX("Gather", ONNX("Shape", x), onnx_integer(w, axis)),
+                onnx_integer(w, 1));
 }
 
 static inline const char *onnx_cast(onnx_writer *w, const char *x, glia_type type) {

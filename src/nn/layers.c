@@ -45,33 +45,33 @@ static glia_tensor *weight_of(glia_scope s, glia_shape shape, glia_weights kind,
     return glia_parameter(s, "weight", shape, init);
 }
 
-static glia_tensor *add_bias(glia_scope s, glia_tensor *y, const glia_tensor *weight, glia_weights kind) {
-    if (!y)
-        return NULL;
+static glia_tensor *bias_of(glia_scope s, const glia_tensor *weight, int64_t out, glia_weights kind) {
     glia_init init = {GLIA_INIT_CONSTANT, 0};
     if (kind == GLIA_WEIGHTS_DEFAULT)
         init = (glia_init){GLIA_INIT_UNIFORM, (float)sqrt((double)glia_dim(weight, 0) / (double)count_of(weight))};
-    glia_tensor *bias = glia_parameter(s, "bias", (glia_shape){1, {glia_dim(y, 1)}}, init);
-    return glia_add(y, y->shape.rank == 2 ? bias : glia_per_channel(bias, y));
+    return glia_parameter(s, "bias", (glia_shape){1, {out}}, init);
 }
 
-/* Over the first `axes` of an image's height and width. */
-static glia_tensor *convolution(glia_scope s, glia_tensor *x, glia_conv o, int axes) {
-    int groups = o.groups ? o.groups : 1, across = axes == 2;
-    if (o.out < 1 || o.size < 1 || groups < 1 || glia_dim(x, 1) % groups)
+static glia_tensor *add_bias(glia_scope s, glia_tensor *y, const glia_tensor *weight, glia_weights kind) {
+    glia_tensor *bias = y ? bias_of(s, weight, glia_dim(y, 1), kind) : NULL;
+    return glia_add(y, glia_shape_of(y).rank == 2 ? bias : glia_per_channel(bias, y));
+}
+
+/* A convolution's weight, of 3 or 4 axes. */
+static glia_tensor *filters_of(glia_scope s, glia_conv o, int64_t channels, int rank) {
+    int groups = o.groups ? o.groups : 1;
+    if (o.out < 1 || o.size < 1 || groups < 1 || channels % groups)
         return glia_graph_fail(s.graph, "out and size must be positive, and groups must divide the channels");
-    glia_shape shape = {2 + axes, {o.out, glia_dim(x, 1) / groups, o.size, across ? o.size : 1}};
-    glia_tensor *w = weight_of(s, shape, o.weights, o.gain);
-    shape.rank = 4;
-    glia_convolve_options window = {
-        {o.stride, across * o.stride}, {o.pad, across * o.pad}, {o.dilation, across * o.dilation}, groups};
-    glia_tensor *y = glia_convolve(x, across ? w : glia_reshape(w, shape, NULL), window);
-    return o.bias ? add_bias(s, y, w, o.weights) : y;
+    return weight_of(s, (glia_shape){rank, {o.out, channels / groups, o.size, rank == 4 ? o.size : 0}}, o.weights,
+                     o.gain);
 }
 
 glia_tensor *glia_conv2d(glia_scope scope, const char *name, glia_tensor *x, glia_conv o) {
     glia_scope s = enter(scope, name);
-    return leave(s, accepts(s, x, 4) ? convolution(s, x, o, 2) : NULL);
+    glia_tensor *w = accepts(s, x, 4) ? filters_of(s, o, glia_dim(x, 1), 4) : NULL;
+    glia_tensor *y = glia_convolve(
+        x, w, (glia_convolve_options){{o.stride, o.stride}, {o.pad, o.pad}, {o.dilation, o.dilation}, o.groups});
+    return leave(s, o.bias ? add_bias(s, y, w, o.weights) : y);
 }
 
 glia_tensor *glia_conv_transposed2d(glia_scope scope, const char *name, glia_tensor *x, glia_tensor *like,
@@ -154,14 +154,20 @@ glia_tensor *glia_embedding(glia_scope scope, const char *name, glia_tensor *ids
     return leave(s, o.sum ? glia_lookup_sum(table, ids) : glia_lookup(table, ids));
 }
 
-/* A sequence is an image one pixel wide. */
 glia_tensor *glia_conv1d(glia_scope scope, const char *name, glia_tensor *x, glia_conv o) {
     glia_scope s = enter(scope, name);
-    if (!accepts_sequences(s, x))
-        return leave(s, NULL);
-    x = glia_reshape(x, (glia_shape){4, {GLIA_DIM_OF(0), GLIA_DIM_OF(1), 1, GLIA_DIM_OF(2)}}, NULL);
-    glia_tensor *y = glia_permute(convolution(s, glia_permute(x, (int[]){0, 3, 1, 2}), o, 1), (int[]){0, 2, 3, 1});
-    return leave(s, glia_reshape(y, (glia_shape){3, {GLIA_DIM_OF(0), GLIA_DIM_OF(1), GLIA_DIM_OF(3)}}, NULL));
+    glia_tensor *w = accepts_sequences(s, x) ? filters_of(s, o, glia_dim(x, 2), 3) : NULL;
+    glia_tensor *y =
+        glia_convolve_over_time(x, w, (glia_convolve_options){{o.stride}, {o.pad}, {o.dilation}, o.groups});
+    return leave(s, o.bias && w ? glia_add(y, bias_of(s, w, o.out, o.weights)) : y);
+}
+
+glia_tensor *glia_conv1d_max(glia_scope scope, const char *name, glia_tensor *x, glia_tensor *lengths, int out,
+                             int size) {
+    glia_scope s = enter(scope, name);
+    glia_tensor *w = accepts_sequences(s, x) ? filters_of(s, (glia_conv){out, size}, glia_dim(x, 2), 3) : NULL;
+    glia_tensor *y = APPLY(&glia_convolve_max_op, NO_ATTRIBUTES, x, w, glia_lengths_or_whole(lengths, x));
+    return leave(s, w ? glia_add(y, bias_of(s, w, out, GLIA_WEIGHTS_DEFAULT)) : NULL);
 }
 
 static glia_recurred recur_once(glia_scope s, glia_tensor *x, glia_tensor *lengths, glia_rnn o, int layer,

@@ -108,6 +108,13 @@ static bool indices_shape(node *n) {
     return true;
 }
 
+static const char *indices_onnx(const node *n, onnx_writer *w) {
+    int64_t dims[GLIA_MAX_RANK] = {1, 1, 1, 1, 1, 1};
+    dims[n->attr.ints[0]] = -1;
+    const char *values = onnx_cast(w, onnx_range(w, w->in[0], n->attr.ints[0]), GLIA_FLOAT32);
+    return ONNX("Reshape", values, onnx_integers(w, dims, n->in[0]->shape.rank));
+}
+
 static glia_tensor *indices_sample(sampler *s) {
     glia_tensor *x = glia_sample(s, glia_sample_shape(s, 3));
     return glia_multiply(x, glia_indices(x, sample_int(s, -3, 2)));
@@ -119,6 +126,7 @@ const op glia_indices_op = {"indices",
                             .ints = {"axis"},
                             .shape = indices_shape,
                             .kernel = indices_kernel,
+                            .onnx = indices_onnx,
                             .sample = indices_sample};
 
 glia_tensor *glia_indices(glia_tensor *x, int axis) {

@@ -10,9 +10,14 @@ PORTABLE void dropout_mask_kernel(const operands *k, int64_t item) {
     int64_t length = mask->shape.dims[1], blocks = (length + MASK_BLOCK - 1) / MASK_BLOCK, example = item / blocks;
     uint64_t key = random_key(random_key(random_key(clock[CLOCK_SEED], clock[CLOCK_STEP]), k->attr.ints[0]),
                               (uint64_t)clock[CLOCK_FIRST_EXAMPLE] + example);
-    float rate = k->attr.floats[0], kept = 1 / (1 - rate), *row = (float *)mask->data + example * mask->strides[0];
-    for (int64_t i = item % blocks * MASK_BLOCK, end = i + MASK_BLOCK < length ? i + MASK_BLOCK : length; i < end; i++)
-        row[i * mask->strides[1]] = kept * (float)(random_unit(random_key(key, i)) >= rate);
+    float rate = k->attr.floats[0], values[] = {0, 1 / (1 - rate)},
+          *row = (float *)mask->data + example * mask->strides[0];
+    int64_t first = item % blocks * MASK_BLOCK, end = first + MASK_BLOCK < length ? first + MASK_BLOCK : length;
+    uint64_t bits = 0, limit = (uint64_t)(rate * 65536);
+    for (int64_t i = first; i < end; i++) { /* sixteen bits for each, and no branch on them */
+        bits = i % 4 ? bits >> 16 : random_mix(key + (uint64_t)i * 0x9e3779b97f4a7c15ULL);
+        row[i * mask->strides[1]] = values[(bits & 0xffff) >= limit];
+    }
 }
 
 #ifndef __CUDACC__

@@ -34,7 +34,7 @@ GLIA_BEGIN
         (d[1] = glia_multiply(g, EW(greater, b, a)), d[0] = glia_subtract(g, d[1])), ONNX("Max", a, b)) \
     ROW(minimum, 2, 0, 0, 0, -1, (b < a) | (b != b) ? b : a, \
         (d[1] = glia_multiply(g, EW(greater, a, b)), d[0] = glia_subtract(g, d[1])), ONNX("Min", a, b)) \
-    ROW(greater, 2, 0, 0, 0, -1, a > b ? 1.0F : 0.0F, (void)0, NULL) \
+    ROW(greater, 2, 0, 0, 0, -1, a > b ? 1.0F : 0.0F, (void)0, onnx_cast(w, ONNX("Greater", a, b), GLIA_FLOAT32)) \
     ROW(sign, 1, 0, 0, 0, -1, a > 0 ? 1.0F : a < 0 ? -1.0F : 0.0F, (void)0, NULL) \
     ROW(abs, 1, 0, 0, 0, -1, fabsf(a), (d[0] = glia_multiply(g, EW(sign, a))), ONNX("Abs", a)) \
     ROW(square, 1, 0, 0, 0, -1, a * a, (d[0] = glia_scale(glia_multiply(g, a), 2)), ONNX("Mul", a, a)) \

@@ -31,6 +31,7 @@ GLIA_BEGIN
     OTHER(concat_part) \
     KERNEL(constant) \
     KERNEL(convolve) \
+    OTHER(convolve_max) \
     KERNEL(convolve_transposed) \
     KERNEL(convolve_weights) \
     OTHER(count) \
@@ -75,6 +76,7 @@ GLIA_BEGIN
     KERNEL(sum_pool) \
     KERNEL(sum_unpool) \
     OTHER(track) \
+    KERNEL(unconvolve_max) \
     KERNEL(unlookup) \
     KERNEL(unrecur) \
     KERNEL(unresize) \

@@ -78,6 +78,16 @@ static void lookup_gradient(const node *n, glia_tensor *const *g, glia_tensor **
     d[0] = APPLY(&glia_unlookup_op, NO_ATTRIBUTES, g[0], n->in[1], n->in[0]);
 }
 
+static const char *lookup_onnx(const node *n, onnx_writer *w) {
+    const char *ids = onnx_cast(w, w->in[1], GLIA_INT64), *zero = onnx_integer(w, 0);
+    const char *valid =
+        ONNX("And", ONNX("GreaterOrEqual", ids, zero), ONNX("Less", ids, onnx_integer(w, glia_dim(n->in[0], 0))));
+    const char *rows = ONNX("Gather", w->in[0], ONNX("Where", valid, ids, zero));
+    const char *mask = ONNX("Unsqueeze", onnx_cast(w, valid, GLIA_FLOAT32), onnx_integers(w, &(int64_t){2}, 1));
+    return ONNX_WITH("ReduceSum", (INT_ATTRIBUTE("keepdims", 0)), ONNX("Mul", rows, mask),
+                     onnx_integers(w, &(int64_t){1}, 1));
+}
+
 static glia_tensor *lookup_sample(sampler *s) {
     glia_tensor *table = glia_sample(s, glia_sample_shape(s, 2));
     glia_shape shape = {sample_int(s, 1, 3), {sample_int(s, 1, 4), sample_int(s, 1, 4), sample_int(s, 1, 4)}};
@@ -92,6 +102,7 @@ const op glia_lookup_op = {"lookup",
                            .kernel = lookup_kernel,
                            .operations = lookup_operations,
                            .gradient = lookup_gradient,
+                           .onnx = lookup_onnx,
                            .sample = lookup_sample};
 
 /* `rank` axes of the ids stay. */

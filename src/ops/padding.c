@@ -65,6 +65,23 @@ static void max_over_time_gradient(const node *n, glia_tensor *const *g, glia_te
               glia_indices(n->in[0], 1));
 }
 
+const char *glia_onnx_present(onnx_writer *w, const char *x, const char *lengths) {
+    const char *steps = ONNX("Reshape", onnx_range(w, x, 1), onnx_integers(w, (int64_t[]){1, -1, 1}, 3));
+    return ONNX("Less", steps,
+                ONNX("Reshape", onnx_cast(w, lengths, GLIA_INT64), onnx_integers(w, (int64_t[]){-1, 1, 1}, 3)));
+}
+
+const char *glia_onnx_max_over_time(onnx_writer *w, const char *x, const char *lengths) {
+    const char *values = ONNX("Where", glia_onnx_present(w, x, lengths), x, onnx_scalar(w, -INFINITY));
+    const char *largest = ONNX_WITH("ReduceMax", (INTS_ATTRIBUTE("axes", 1, 1), INT_ATTRIBUTE("keepdims", 0)), values);
+    return ONNX("Where", ONNX("Equal", largest, onnx_scalar(w, -INFINITY)), onnx_scalar(w, 0), largest);
+}
+
+static const char *max_over_time_onnx(const node *n, onnx_writer *w) {
+    (void)n;
+    return glia_onnx_max_over_time(w, w->in[0], w->in[1]);
+}
+
 static glia_tensor *max_over_time_sample(sampler *s) {
     glia_shape shape = {3, {sample_int(s, 1, 4), sample_int(s, 1, 5), sample_int(s, 1, 3 * s->scale * s->scale)}};
     glia_tensor *x = glia_sample(s, shape);
@@ -79,6 +96,7 @@ const op glia_max_over_time_op = {"max_over_time",
                                   .shape = max_over_time_shape,
                                   .kernel = max_over_time_kernel,
                                   .gradient = max_over_time_gradient,
+                                  .onnx = max_over_time_onnx,
                                   .sample = max_over_time_sample};
 
 glia_tensor *glia_max_over_time(glia_tensor *x, glia_tensor *lengths) {

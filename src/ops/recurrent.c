@@ -193,6 +193,45 @@ static void recurrent_gradient(const node *n, glia_tensor *const *g, glia_tensor
     d[OUTER_START] = sibling(back, 1);
 }
 
+/* ONNX has its own order of gates, and a first axis for the direction. `columns` is 0 for a bias. */
+static const char *onnx_gates(const node *n, onnx_writer *w, int input, int64_t columns) {
+    static const int64_t orders[][MOST_GATES] = {[GLIA_LSTM] = {0, 3, 1, 2}, [GLIA_GRU] = {1, 0, 2}, [GLIA_RNN] = {0}};
+    int cell = (int)n->attr.ints[RECUR_CELL];
+    const char *blocks = ONNX("Reshape", w->in[input], onnx_integers(w, (int64_t[]){gates_of(cell), -1}, 2));
+    return ONNX("Reshape", ONNX("Gather", blocks, onnx_integers(w, orders[cell], gates_of(cell))),
+                onnx_integers(w, (int64_t[]){1, -1, columns}, columns ? 3 : 2));
+}
+
+/* It has a form only from a state of zeros. Runtimes differ on empty sequences, so those are read for one step, which
+ * is then cleared. */
+static const char *recurrent_onnx(const node *n, onnx_writer *w) {
+    static const char *const types[] = {[GLIA_LSTM] = "LSTM", [GLIA_GRU] = "GRU", [GLIA_RNN] = "RNN"};
+    int64_t cell = n->attr.ints[RECUR_CELL], hidden = glia_dim(n->in[RECUR_WEIGHT], 1);
+    if (n->input_count > OUTER_START)
+        return NULL;
+    onnx_attribute swap = INTS_ATTRIBUTE("perm", 3, 1, 0, 2);
+    const char *time = ONNX("Gather", ONNX("Shape", w->in[0]), onnx_integer(w, 1));
+    const char *lengths =
+        ONNX("Min", ONNX("Max", onnx_cast(w, w->in[RECUR_LENGTHS], GLIA_INT64), onnx_integer(w, 1)), time);
+    const char *bias = ONNX_WITH("Concat", (INT_ATTRIBUTE("axis", 1)), onnx_gates(n, w, INPUT_BIAS, 0),
+                                 onnx_gates(n, w, RECUR_BIAS, 0));
+    const char *y =
+        ONNX_WITH(types[cell],
+                  (INT_ATTRIBUTE("hidden_size", hidden),
+                   TEXT_ATTRIBUTE("direction", n->attr.ints[RECUR_REVERSE] ? "reverse" : "forward"),
+                   INT_ATTRIBUTE(cell == GLIA_GRU ? "linear_before_reset" : NULL, 1)),
+                  ONNX_WITH("Transpose", (swap), w->in[0]), onnx_gates(n, w, INPUT_WEIGHT, glia_dim(n->in[0], 2)),
+                  onnx_gates(n, w, RECUR_WEIGHT, hidden), bias, onnx_cast(w, lengths, GLIA_INT32));
+    const char *state = w->second(w);
+    if (cell == GLIA_LSTM)
+        state = ONNX_WITH("Concat", (INT_ATTRIBUTE("axis", 2)), state, w->second(w));
+    const char *read = ONNX("Greater", onnx_cast(w, w->in[RECUR_LENGTHS], GLIA_INT64), onnx_integer(w, 0));
+    w->other = ONNX("Where", ONNX("Unsqueeze", read, onnx_integers(w, &(int64_t){1}, 1)),
+                    ONNX("Squeeze", state, onnx_integers(w, &(int64_t){0}, 1)), onnx_scalar(w, 0));
+    y = ONNX_WITH("Transpose", (swap), ONNX("Squeeze", y, onnx_integers(w, &(int64_t){1}, 1)));
+    return ONNX("Where", glia_onnx_present(w, y, w->in[RECUR_LENGTHS]), y, onnx_scalar(w, 0));
+}
+
 static glia_tensor *recurrent_sample(sampler *s) {
     glia_recur_options o = {sample_int(s, GLIA_LSTM, GLIA_RNN), sample_int(s, 0, 1), .training = sample_int(s, 0, 3)};
     int64_t batch = sample_int(s, 1, 3 * s->scale), time = sample_int(s, 1, 4),
@@ -220,6 +259,7 @@ const op glia_recurrent_op = {"recurrent",
                               .shape = forward_shape,
                               .lower = recurrent_lower,
                               .gradient = recurrent_gradient,
+                              .onnx = recurrent_onnx,
                               .sample = recurrent_sample};
 const op glia_recur_op = {"recur",
                           RECURRENCE,

@@ -96,7 +96,34 @@ SHARED int kept_of(int cell) {
     return gates_of(cell) + (cell == GLIA_RNN ? 1 : 2);
 }
 
+/* ---- unconvolve_max: the gradient of a convolution's maximum over time ---- */
+
+/* The steps of an example and the taps of a filter that made their maximum. */
+typedef struct {
+    int64_t first[2], count;
+    float gradient;
+} peak_window;
+
+SHARED peak_window peak_window_of(const operands *k, int64_t example, int64_t filter) {
+    int64_t time = k->in[0].shape.dims[1], size = k->in[1].shape.dims[1];
+    float peak = *float_at2(&k->in[3], example, filter);
+    peak_window p = {{0, 0}, 0, *float_at2(&k->in[2], example, filter)};
+    if (peak >= 0 && peak < (float)time && p.gradient != 0) {
+        int64_t start = (int64_t)peak - size / 2;
+        p.first[start < 0] = start < 0 ? -start : start;
+        p.count = (start + size < time ? start + size : time) - p.first[0];
+    }
+    return p;
+}
+
 /* ---- For the host ---- */
+
+/* Of [batch, time, features] and [out, features / groups, size], as an image one pixel wide. */
+glia_tensor *glia_convolve_over_time(glia_tensor *x, glia_tensor *weight, glia_convolve_options options);
+
+/* For ONNX rules: booleans [batch, time, 1] that are false for the padding of x; and max_over_time. */
+const char *glia_onnx_present(onnx_writer *w, const char *x, const char *lengths);
+const char *glia_onnx_max_over_time(onnx_writer *w, const char *x, const char *lengths);
 
 /* `lengths`, or if that is NULL those that fill x. */
 glia_tensor *glia_lengths_or_whole(glia_tensor *lengths, glia_tensor *x);

@@ -83,8 +83,7 @@ void glia_answers_end_row(answer_writer *writer, const glia_answer *answer) {
 
 /* ---- JSON ---- */
 
-/* Takes over `line`. */
-static bool write_json(const answer_writer *writer, json_t *line, int digits, glia_error *error) {
+bool glia_answers_write_json(const answer_writer *writer, json_t *line, int digits, glia_error *error) {
     char *text = line ? glia_json_dump(line, JSON_COMPACT | JSON_REAL_PRECISION(digits), error) : NULL;
     bool ok = text || glia_fail_memory(error);
     if (ok)
@@ -113,7 +112,7 @@ static json_t *classes_json(const answer_writer *writer, const char *input, cons
 /* ---- Text ---- */
 
 /* A name can hold anything, and must neither break the line nor command the terminal. */
-static void write_plainly(FILE *stream, const char *text) {
+void glia_answers_write_plainly(FILE *stream, const char *text) {
     for (const unsigned char *c = (const unsigned char *)text; *c; c++)
         if (*c < ' ' || *c == 0x7f)
             fprintf(stream, "\\x%02x", *c);
@@ -122,13 +121,13 @@ static void write_plainly(FILE *stream, const char *text) {
 }
 
 static void write_text(const answer_writer *writer, const char *input, const glia_answer *answer) {
-    write_plainly(writer->stream, input);
+    glia_answers_write_plainly(writer->stream, input);
     if (!is_classifier(writer))
         fprintf(writer->stream, "\t%s", value_text(answer->value).text);
     for (size_t i = 0; i < answer->label_count; i++) {
         long thousandths = lroundf(answer->labels[i].score * 1000);
         fputc('\t', writer->stream);
-        write_plainly(writer->stream, answer->labels[i].name);
+        glia_answers_write_plainly(writer->stream, answer->labels[i].name);
         fprintf(writer->stream, "\t%ld.%03ld", thousandths / 1000, thousandths % 1000);
     }
     fputc('\n', writer->stream);
@@ -153,7 +152,7 @@ static void write_cell(const answer_writer *writer, const char *text, bool last)
     if (writer->format == ANSWERS_CSV)
         glia_csv_write_cell(writer->stream, text, writer->separator);
     else
-        write_plainly(writer->stream, text);
+        glia_answers_write_plainly(writer->stream, text);
     fputc(last ? '\n' : writer->format == ANSWERS_CSV ? writer->separator : '\t', writer->stream);
 }
 
@@ -181,14 +180,14 @@ static void write_boxes(answer_writer *writer, const char *input, const glia_ans
 bool glia_answers_write_item(answer_writer *writer, json_t *item, glia_error *error) {
     fputc(writer->headed ? ',' : '[', writer->stream);
     writer->headed = true;
-    return write_json(writer, item, 9, error);
+    return glia_answers_write_json(writer, item, 9, error);
 }
 
 bool glia_answers_write(answer_writer *writer, const char *input, const glia_answer *answer, glia_error *error) {
     if (answer->boxes) {
         writer->answered++;
         if (writer->format == ANSWERS_JSON)
-            return write_json(writer, boxes_json(input, answer), 7, error);
+            return glia_answers_write_json(writer, boxes_json(input, answer), 7, error);
         write_boxes(writer, input, answer);
         return true;
     }
@@ -207,17 +206,17 @@ bool glia_answers_write(answer_writer *writer, const char *input, const glia_ans
         return true;
     }
     if (is_classifier(writer))
-        return write_json(writer, classes_json(writer, input, answer), 7, error);
-    return write_json(writer,
-                      json_pack("{soso}", "input", glia_json_text(input), "value", glia_json_number(answer->value)),
-                      (float)answer->value == answer->value ? 9 : 17, error);
+        return glia_answers_write_json(writer, classes_json(writer, input, answer), 7, error);
+    return glia_answers_write_json(
+        writer, json_pack("{soso}", "input", glia_json_text(input), "value", glia_json_number(answer->value)),
+        (float)answer->value == answer->value ? 9 : 17, error);
 }
 
 bool glia_answers_write_output(answer_writer *writer, const char *input, const char *output, glia_error *error) {
     writer->answered++;
     if (writer->format == ANSWERS_JSON)
-        return write_json(writer, json_pack("{soso}", "input", glia_json_text(input), "output", glia_json_text(output)),
-                          0, error);
+        return glia_answers_write_json(
+            writer, json_pack("{soso}", "input", glia_json_text(input), "output", glia_json_text(output)), 0, error);
     if (writer->format == ANSWERS_CSV && !writer->headed)
         fprintf(writer->stream, "path%coutput\n", writer->separator);
     writer->headed = true;
@@ -230,8 +229,8 @@ bool glia_answers_fail(answer_writer *writer, const char *input, const char *rea
     glia_warn(writer->monitor, "%s", reason);
     writer->failed++;
     return writer->format != ANSWERS_JSON ||
-           write_json(writer, json_pack("{soso}", "input", glia_json_text(input), "error", glia_json_text(reason)), 0,
-                      error);
+           glia_answers_write_json(
+               writer, json_pack("{soso}", "input", glia_json_text(input), "error", glia_json_text(reason)), 0, error);
 }
 
 bool glia_answers_flush(answer_writer *writer, glia_error *error) {

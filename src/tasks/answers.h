@@ -58,6 +58,10 @@ bool glia_answers_list_pictures(const answer_writer *writer, const char *input, 
 void glia_answers_end_header(answer_writer *writer);
 void glia_answers_end_row(answer_writer *writer, const glia_answer *answer);
 
+/* For answers of a task's own form: a line of JSON, which is taken over; text that cannot break a line. */
+bool glia_answers_write_json(const answer_writer *writer, json_t *line, int digits, glia_error *error);
+void glia_answers_write_plainly(FILE *stream, const char *text);
+
 /* Call it after each batch. It flushes and reports progress, and fails if a write did or the monitor cancels. */
 bool glia_answers_flush(answer_writer *writer, glia_error *error);
 

@@ -13,11 +13,14 @@ extern const decoder glia_regress_table_decoder;
 extern const decoder glia_regress_array_decoder;
 extern const decoder glia_detect_decoder;
 extern const decoder glia_segment_decoder;
+extern const decoder glia_classify_text_decoder, glia_embed_decoder, glia_tag_decoder;
 
 static const decoder *const decoders[] = {
-    &glia_classify_image_decoder, &glia_classify_table_decoder, &glia_classify_array_decoder,
-    &glia_regress_table_decoder,  &glia_regress_array_decoder,  &glia_segment_decoder,
-    &glia_detect_decoder,
+    &glia_classify_image_decoder, &glia_classify_table_decoder,
+    &glia_classify_array_decoder, &glia_regress_table_decoder,
+    &glia_regress_array_decoder,  &glia_segment_decoder,
+    &glia_detect_decoder,         &glia_classify_text_decoder,
+    &glia_embed_decoder,          &glia_tag_decoder,
 };
 
 static bool find_decoder(glia_model *model, glia_error *error) {
@@ -34,6 +37,7 @@ static bool find_decoder(glia_model *model, glia_error *error) {
 static bool read_classes(glia_model *model, glia_error *error) {
     const json_t *names = json_object_get(model->file.record, "classes");
     model->several = json_is_true(json_object_get(model->file.record, "several"));
+    model->threshold = label_threshold(model->file.record);
     model->class_count = json_array_size(names);
     if (!(model->classes = (const char **)glia_allocate(model->class_count, sizeof *model->classes, error)))
         return false;

@@ -16,7 +16,7 @@ glia_predictor *glia_predictor_create(const glia_model *model, glia_predictor_op
     if (!predictor)
         return NULL;
     predictor->model = model;
-    predictor->top = (int)max64(min64(options.top, (int64_t)model->class_count), 1);
+    predictor->top = model->class_count ? (int)max64(min64(options.top, (int64_t)model->class_count), 1) : options.top;
     predictor->context =
         glia_context_create(model->file.store, (glia_context_options){.threads = options.threads}, error);
     if (predictor->context)
@@ -90,7 +90,7 @@ static void rank_classes(const glia_model *model, const float *scores, glia_labe
     }
 }
 
-static bool answer_classes(glia_predictor *predictor, const float *logits, glia_answer *answer, glia_error *error) {
+bool glia_predictor_classes(glia_predictor *predictor, const float *logits, glia_answer *answer, glia_error *error) {
     const glia_model *model = predictor->model;
     float *scores = glia_predictor_scratch(predictor, model->class_count, sizeof *scores, error);
     if (!scores)
@@ -103,7 +103,7 @@ static bool answer_classes(glia_predictor *predictor, const float *logits, glia_
             return glia_fail(
                 error, GLIA_ERROR_NUMERIC,
                 "the model's output is not a number; its weights or the input hold one that is not finite");
-        applying += scores[i] > LABEL_THRESHOLD;
+        applying += scores[i] > model->threshold;
     }
     if (model->several)
         count = applying;
@@ -121,7 +121,7 @@ bool glia_predictor_classify(glia_predictor *predictor, const char *input, glia_
     const float *logits = glia_predictor_run(predictor, input, values, "logits", classes, error);
     bool ok = logits != NULL;
     for (int64_t i = 0; ok && i < values.shape.dims[0]; i++)
-        ok = answer_classes(predictor, logits + (size_t)i * classes, &answers[i], error);
+        ok = glia_predictor_classes(predictor, logits + (size_t)i * classes, &answers[i], error);
     return ok;
 }
 
@@ -146,6 +146,11 @@ const glia_answer *glia_predict_rows(glia_predictor *predictor, glia_rows rows, 
         return predict(predictor, "table", &rows, rows.row_count, error);
     glia_error_set(error, GLIA_ERROR_ARGUMENT, "the rows need their columns' names and their cells");
     return NULL;
+}
+
+const glia_answer *glia_predict_texts(glia_predictor *predictor, const char *const *texts, size_t count,
+                                      glia_error *error) {
+    return predict(predictor, "text", (const void *)texts, count, error);
 }
 
 const glia_answer *glia_predict_array(glia_predictor *predictor, glia_array examples, glia_error *error) {

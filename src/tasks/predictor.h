@@ -3,13 +3,16 @@
 #define GLIA_TASKS_PREDICTOR_H
 
 #include "base/memory.h"
+#include "formats/json.h"
 #include "formats/model_file.h"
 
 #include <glia/model.h>
 #include <glia/settings.h>
 
-/* With several labels per example, those of a higher probability apply. */
-#define LABEL_THRESHOLD 0.5F
+/* With several labels per example, those of a higher probability apply. Training may choose it on validation data. */
+static inline float label_threshold(const json_t *record) {
+    return (float)glia_json_get_number(json_object_get(record, "validation"), "threshold", 0.5);
+}
 
 /* One row of the table in tasks/model.c. */
 typedef struct {
@@ -22,7 +25,8 @@ typedef struct {
     bool (*open)(glia_model *model, glia_error *error);
     void (*close)(void *state);
 
-    /* `examples` is `count` glia_pixels, or one glia_rows or glia_array of that many. The answers arrive zeroed. */
+    /* `examples` is `count` glia_pixels or strings, or one glia_rows or glia_array of that many. The answers arrive
+     * zeroed. */
     bool (*predict)(glia_predictor *predictor, const void *examples, size_t count, glia_answer *answers,
                     glia_error *error);
 } decoder;
@@ -34,6 +38,7 @@ struct glia_model {
     const char **classes;    /* the record's "classes" */
     size_t class_count;
     bool several; /* an example may have any number of labels */
+    float threshold;
     void *state;
 };
 
@@ -65,6 +70,9 @@ const float *glia_predictor_run(glia_predictor *predictor, const char *input, gl
 /* Runs it to the output "logits" and fills one answer per example with its classes. */
 bool glia_predictor_classify(glia_predictor *predictor, const char *input, glia_array values, glia_answer *answers,
                              glia_error *error);
+
+/* The same for one example's logits. */
+bool glia_predictor_classes(glia_predictor *predictor, const float *logits, glia_answer *answer, glia_error *error);
 
 /* One example's logits to probabilities, in place: by softmax or, with `several` labels, by sigmoids. */
 void glia_probabilities(float *values, size_t classes, bool several);

@@ -25,7 +25,7 @@ const glia_setting glia_step_settings[] = {
     {"schedule", GLIA_SETTING_TEXT, NULL, "how the learning rate falls", .choices = "cosine|linear|step|none"},
     {"warmup", GLIA_SETTING_NUMBER, NULL, "the share of the run in which the learning rate rises", 0, 1},
     {"patience", GLIA_SETTING_INTEGER, NULL, "stop after this many epochs with no better score; 0 for never", 0, 1e6},
-    {"from", GLIA_SETTING_TEXT, NULL, "start from a glia model, a safetensors or ONNX file, or hf:OWNER/NAME"},
+    {"from", GLIA_SETTING_TEXT, NULL, "start from a glia model, safetensors, ONNX, word vectors or hf:OWNER/NAME"},
     {"pretrained", GLIA_SETTING_FLAG, NULL, "start from the network's published weights"},
     {"freeze", GLIA_SETTING_FLAG, NULL, "train only the head"},
     {0},
@@ -120,11 +120,11 @@ static const glia_network *find_lender(job *j, glia_error *error) {
 }
 
 static bool find_network_and_weights(job *j, const char *suggested, glia_error *error) {
-    const char *from = glia_settings_text(j->settings, "from", NULL);
+    const char *from = j->starts_itself ? NULL : glia_settings_text(j->settings, "from", NULL);
     bool pretrained = glia_settings_flag(j->settings, "pretrained", false);
     j->problem.pretrained = from || pretrained;
-    j->problem.head_only = glia_settings_flag(j->settings, "freeze", false);
-    if (from && pretrained)
+    j->problem.head_only = !j->starts_itself && glia_settings_flag(j->settings, "freeze", false);
+    if ((from || j->starts_itself) && pretrained)
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "--from and --pretrained both say where to start; keep one");
     if (j->problem.head_only && !j->problem.pretrained)
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "--freeze needs learned weights: add --pretrained or --from");

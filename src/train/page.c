@@ -35,7 +35,11 @@ static const char style[] =
     "img{display:block;width:152px;max-height:152px;object-fit:contain;margin-bottom:6px}"
     "\nfigure small{display:block;color:var(--soft)}.bad{color:var(--bad)}\n"
     ".scenes{display:flex;flex-wrap:wrap;gap:14px}.scenes figure:has(img){width:auto}\n"
-    ".scenes figure img{display:inline;width:auto;max-width:100%;max-height:none;margin:0 2px}\n";
+    ".scenes figure img{display:inline;width:auto;max-width:100%;max-height:none;margin:0 2px}\n"
+    ".text{width:320px;margin-bottom:6px;font-size:14px}.tagged{margin:10px 0;padding:10px 14px;font-size:15px;"
+    "line-height:1.9}\nmark{color:inherit;background:#2f6fde26;border-radius:4px;padding:2px 4px}"
+    "mark.wrong{background:#dc3c4240}\nmark sub:not(:empty){font-size:10px;font-weight:600;margin-left:4px;"
+    "vertical-align:baseline;color:var(--soft)}\n";
 
 void glia_page_begin(page *p, const char *title) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);

@@ -50,11 +50,13 @@ typedef struct {
     json_t *facts;     /* what check and the report say of the data, in the form of a glia_summary */
     input_notes notes; /* inputs that were skipped or repaired */
     glia_problem problem;
-    bool exact;           /* `solve` finds the model, with no gradient steps */
-    bool convex;          /* the steps lead to the one best fit, so the last epoch is kept whatever it scores */
-    bool augments;        /* an example's inputs vary in training, so frozen features cannot be computed once */
-    const char *score;    /* starts as the task's main one */
-    uint64_t fingerprint; /* glia_job_split starts it; resuming on data that gives another is refused */
+    bool exact;             /* `solve` finds the model, with no gradient steps */
+    bool convex;            /* the steps lead to the one best fit, so the last epoch is kept whatever it scores */
+    bool augments;          /* an example's inputs vary in training, so frozen features cannot be computed once */
+    bool starts_itself;     /* set before glia_job_choose: the task, not the trainer, loads what "from" names */
+    const int32_t *lengths; /* [examples] or NULL: examples of like length share a batch */
+    const char *score;      /* starts as the task's main one */
+    uint64_t fingerprint;   /* glia_job_split starts it; resuming on data that gives another is refused */
 
     /* Filled by the functions below. */
     example_list train, held_out;
@@ -77,6 +79,7 @@ typedef struct {
     struct batch_array {
         const char *name;
         glia_array values;
+        int64_t kinds; /* for timing on noise: integers are below this; by default, below the problem's outputs */
         void *memory;
         size_t capacity;
     } arrays[MAX_FEEDS];
@@ -113,6 +116,9 @@ struct task {
 
     /* Adds, with glia_batch_add, an array for each input that `build` made. */
     bool (*fill)(job *j, batch *b, glia_error *error);
+
+    /* May be NULL. Learns from the batch's examples by a rule of its own, in place of a step of a training graph. */
+    bool (*step)(job *j, const batch *b, float rate, float *loss, glia_error *error);
 
     /* Only if `exact`: fits these examples, and records the solution. The last fit also puts it in the
      * store, as the network's weights. */

@@ -57,6 +57,8 @@ static bool prepare(trainer *t, glia_error *error) {
     t->batch = (size_t)min64(j->recipe.batch, (int64_t)j->train.count);
     t->steps = divide_up((int64_t)j->train.count, (int64_t)t->batch);
     t->epochs = j->recipe.epochs ? j->recipe.epochs : MOST_TIMED_EPOCHS;
+    if (j->task->step)
+        return glia_job_build(j, error);
     return glia_job_build(j, error) && glia_job_plan_features(j, error) &&
            glia_runner_for_training(j, &t->step, error) &&
            glia_runner_check_memory(j, &t->step, t->batch, model_bytes(j->store), &bytes, error);
@@ -117,24 +119,60 @@ static void name_epoch(const trainer *t, int64_t epoch, char *text, size_t size)
         snprintf(text, size, "epoch %" PRId64, epoch);
 }
 
+static int ascending(const void *a, const void *b) {
+    return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
+}
+
+/* Sorts stretches of the order by length, blurred so that batches differ between epochs, and shuffles the batches. */
+static void bucket(const trainer *t, uint64_t key) {
+    enum { SORTED_BATCHES = 64, EXAMPLE_BITS = 36 };
+    size_t count = (size_t)t->steps * t->batch, stretch = SORTED_BATCHES * t->batch;
+    random_stream random = {~key};
+    for (size_t i = 0; i < count; i++)
+        t->order[i] |= (size_t)((float)t->j->lengths[t->order[i]] * (16 + 2 * random_uniform(&random))) << EXAMPLE_BITS;
+    for (size_t first = 0; first < count; first += stretch)
+        qsort(t->order + first, count - first < stretch ? count - first : stretch, sizeof *t->order, ascending);
+    for (size_t i = 0; i < count; i++)
+        t->order[i] &= ((size_t)1 << EXAMPLE_BITS) - 1;
+    for (size_t left = (size_t)t->steps; left > 1; left--) {
+        size_t *last = t->order + (left - 1) * t->batch, *other = t->order + random_below(&random, left) * t->batch;
+        for (size_t i = 0; i < t->batch; i++) {
+            size_t example = last[i];
+            last[i] = other[i];
+            other[i] = example;
+        }
+    }
+}
+
 /* The last batch is topped up from the first, so that every step has the same plan and equally steady statistics. */
 static void shuffle(const trainer *t, uint64_t key) {
     example_list train = t->j->train;
     memcpy(t->order, train.items, train.count * sizeof *t->order);
     random_shuffle(&(random_stream){random_mix(key)}, t->order, train.count);
     memcpy(t->order + train.count, t->order, ((size_t)t->steps * t->batch - train.count) * sizeof *t->order);
+    if (t->j->lengths)
+        bucket(t, key);
+}
+
+static bool run_graph(trainer *t, const batch *b, float rate, float *loss, glia_error *error) {
+    glia_array result;
+    if (!glia_runner_fill(t->j, &t->step, b->examples, b->count, b->key, error))
+        return false;
+    t->step.call.learning_rate = rate;
+    t->step.call.step = t->saved.state.step;
+    if (!glia_run(t->j->context, &t->step.call, &result, error))
+        return false;
+    *loss = *(const float *)result.data;
+    return true;
 }
 
 static bool take_step(trainer *t, uint64_t key, glia_error *error) {
     run_state *at = &t->saved.state;
-    glia_array result;
-    if (!glia_runner_fill(t->j, &t->step, t->order + (size_t)at->position * t->batch, t->batch, key, error))
+    batch b = {t->order + (size_t)at->position * t->batch, t->batch, true, .key = key};
+    float rate = glia_schedule_rate(t->j->recipe.schedule, fmin(progress_of(t, 0.5), 1)), loss;
+    at->rate = rate;
+    if (!(t->j->task->step ? t->j->task->step(t->j, &b, rate, &loss, error) : run_graph(t, &b, rate, &loss, error)))
         return false;
-    at->rate = t->step.call.learning_rate = glia_schedule_rate(t->j->recipe.schedule, fmin(progress_of(t, 0.5), 1));
-    t->step.call.step = at->step;
-    if (!glia_run(t->j->context, &t->step.call, &result, error))
-        return false;
-    float loss = *(const float *)result.data;
     at->step++;
     at->position++;
     at->loss_sum += loss;

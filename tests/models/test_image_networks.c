@@ -94,7 +94,7 @@ static void parameter_counts_are_the_published_ones(void **state) {
 
 static void for_each_image_network(void (*check)(const glia_network *network, random_stream *random)) {
     for (size_t i = 0; i < glia_catalogue_count(); i++)
-        if (glia_catalogue_entry(i)->input == GLIA_INPUT_IMAGE)
+        if (glia_catalogue_entry(i)->input == GLIA_INPUT_IMAGE && !strcmp(glia_catalogue_entry(i)->task, "classify"))
             check(glia_catalogue_entry(i), &(random_stream){i});
 }
 

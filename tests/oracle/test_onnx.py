@@ -1,5 +1,6 @@
 """Exported files in ONNX's checker and in ONNX Runtime."""
 
+import itertools
 import json
 
 import numpy as np
@@ -11,9 +12,8 @@ from foreign import difference
 from safetensors.numpy import load_file
 
 # The elementwise ops that only gradients, losses, optimisers and lowering emit.
-WITHOUT_ONNX = {"divide_or_zero", "blend", "blend_square", "greater", "sign", "inverse_root", "over_root", "power"}
+WITHOUT_ONNX = {"divide_or_zero", "blend", "blend_square", "sign", "inverse_root", "over_root", "power"}
 WITHOUT_ONNX |= {"gate", "where_equal", "leaky_gate", "sigmoid_slope", "tanh_slope"}
-WITHOUT_ONNX |= {"batch_norm"}  # its samples compute their statistics with such ops; the networks below cover it
 
 FIXED_SIZE = {"lenet5", "alexnet", "vgg16", "vgg19"}
 NETWORKS = [(entry["name"], []) for entry in glia("models", "classify")[0] if entry["input"] == "image"]
@@ -80,3 +80,38 @@ def test_a_table_model_takes_its_encoded_columns(tmp_path, network):
     expected = [line["value"] for line in glia("predict", tmp_path / "run", table)]
     np.testing.assert_allclose([line["value"] for line in glia("predict", path, table)], expected, rtol=0, atol=1e-4)
     np.testing.assert_allclose(values[:, 0], expected, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("task", "network", "cell"),
+    [("classify", "text-cnn", None), ("tag", "cnn-crf", None), ("tag", "bilstm-crf", "lstm")]
+    + [("classify", "text-rnn", "rnn"), ("classify", "text-stacked-rnn", "lstm"), ("classify", "text-birnn", "gru")],
+)
+def test_a_text_model_takes_padded_ids(tmp_path, task, network, cell):
+    sentences = ["a b c a", "c", "b a", "c c b a b"]
+    data, lines, path = tmp_path / "data.txt", tmp_path / "lines.txt", tmp_path / "model.onnx"
+    tagged = [" ".join(f"{word}/{word.upper()}X" for word in line.split()) for line in sentences]
+    data.write_text("\n".join(tagged if task == "tag" else [f"__label__{line[0]} {line}" for line in sentences]))
+    lines.write_text("\n".join(sentences))
+    options = ["--set", "width=0.1", "--set", "features=word", *(["--set", f"cell={cell}"] if cell else [])]
+    options += ["--set", "pool=last"] * (network == "text-stacked-rnn")
+    glia("train", task, data, "-o", tmp_path / "run", "-m", network, "--val", "none", "--epochs", 20, *options)
+    glia("export", tmp_path / "run", "-o", path)
+
+    session = open_checked(path)
+    metadata = session.get_modelmeta().custom_metadata_map
+    words, classes = json.loads(metadata["text"])["vocabulary"], json.loads(metadata["classes"])
+    ids = [([words.index(word) for word in line.split()] + [-1] * 6)[:6] for line in sentences]
+    outputs = session.run(None, {"tokens": np.array(ids, np.int32)[:, :, None]})
+    answers = glia("predict", tmp_path / "run", lines, "--top", 3)
+    for i, (answer, imported) in enumerate(zip(answers, glia("predict", path, lines, "--top", 3), strict=True)):
+        assert (imported.get("labels"), imported.get("tags")) == (answer.get("labels"), answer.get("tags"))
+        if task == "classify":
+            scores = [answer["scores"][answer["labels"].index(name)] for name in classes]
+            np.testing.assert_allclose(centred(outputs[0])[i], centred(np.log([scores]))[0], rtol=0, atol=1e-4)
+            continue
+        emissions, transitions = outputs
+        paths = np.array(list(itertools.product(range(3), repeat=len(answer["tags"]))))
+        ended = np.pad(paths, ((0, 0), (1, 1)), constant_values=3)
+        totals = emissions[i, np.arange(paths.shape[1]), paths].sum(1) + transitions[ended[:, :-1], ended[:, 1:]].sum(1)
+        assert [classes[tag] for tag in paths[totals.argmax()]] == answer["tags"]

@@ -32,8 +32,8 @@ static void one_label_each_with_tied_probabilities(void **state) {
 
 static void several_labels_each(void **state) {
     (void)state;
-    classification truth = {.several =
-                                (uint8_t[]){1, 0, 0, 1, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 1, 0, 1, 1, 0, 0, 0}};
+    classification truth = {.threshold = 0.5F, .several = (uint8_t[]){1, 0, 0, 1, 1, 0, 0, 1, 0, 0, 0, 1,
+                                                                      0, 0, 0, 1, 0, 1, 0, 1, 1, 0, 0, 0}};
     json_t *scores = scores_of((class_guesses){&truth, {all, 8}, 3, probabilities, 3});
     assert_score(scores, "accuracy", 0.5);
     assert_score(scores, "macro_f1", 0.5666667);

@@ -61,10 +61,12 @@ static void trains_saves_reloads_and_predicts(void **state) {
 
 int main(void) {
     struct CMUnitTest *tests = calloc(glia_catalogue_count(), sizeof *tests);
+    size_t count = 0;
     for (size_t i = 0; i < glia_catalogue_count(); i++)
-        tests[i] = (struct CMUnitTest){glia_catalogue_entry(i)->name, trains_saves_reloads_and_predicts,
-                                       .initial_state = (void *)glia_catalogue_entry(i)};
-    int failed = _cmocka_run_group_tests("networks", tests, glia_catalogue_count(), set_up, leave_scratch);
+        if (glia_catalogue_entry(i)->input != GLIA_INPUT_TEXT) /* test_text.c trains those */
+            tests[count++] = (struct CMUnitTest){glia_catalogue_entry(i)->name, trains_saves_reloads_and_predicts,
+                                                 .initial_state = (void *)glia_catalogue_entry(i)};
+    int failed = _cmocka_run_group_tests("networks", tests, count, set_up, leave_scratch);
     free(tests);
     return failed;
 }

@@ -87,6 +87,23 @@ static void max_over_time(const operands *k, int64_t example) {
                           float_at2(&k->out[0], example, 0) + at, float_at2(&k->out[1], example, 0) + at, part));
 }
 
+static void unconvolve_max(const operands *k, int64_t item) {
+    int64_t batch = k->in[0].shape.dims[0];
+    int side = item >= batch;
+    const view *to = &k->out[side], *from = &k->in[!side];
+    int64_t own = item - side * batch, features = to->shape.dims[2];
+    for (int64_t i = 0; i < to->shape.dims[1]; i++)
+        memset(float_at2(to, own, i), 0, (size_t)features * sizeof(float));
+    for (int64_t other = 0; other < from->shape.dims[0]; other++) {
+        peak_window p = peak_window_of(k, side ? other : own, side ? own : other);
+        for (int64_t i = 0; i < p.count; i++) {
+            float *sum = float_at2(to, own, p.first[side] + i), *row = float_at2(from, other, p.first[!side] + i);
+            ACROSS(features,
+                   store_part(sum + at, load_part(sum + at, part) + p.gradient * load_part(row + at, part), part));
+        }
+    }
+}
+
 static void update_row(const row_update *update, const float *g, float *weight, float *mean, float *square,
                        int64_t width) {
     row_update u = *update;
@@ -99,35 +116,74 @@ static void update_row(const row_update *update, const float *g, float *weight, 
     }
 }
 
-INLINE float sum_lanes(vec v) {
-    UNROLLED(int bit = 1; bit < LANES; bit *= 2)
-    v = __builtin_shufflevector(v, v, ZIP(0)) + __builtin_shufflevector(v, v, ZIP(LANES / 2));
-    return v[0];
+/* ---- Word vectors ---- */
+
+enum { GROUP = LANES < 8 ? LANES : 8 }; /* rows whose dots are taken together */
+
+INLINE vec fold_pair(vec a, vec b) {
+    return __builtin_shufflevector(a, b, ZIP(0)) + __builtin_shufflevector(a, b, ZIP(LANES / 2));
 }
 
-static void dots(const float *x, float *const *rows, int count, int64_t width, float *results) {
-    for (int i = 0; i < count; i++) {
-        const float *row = rows[i];
-        vec sum = {0};
-        ACROSS(width, sum += load_part(x + at, part) * load_part(row + at, part));
-        results[i] = sum_lanes(sum);
+/* Lane i gets the dot with rows[i]. Rows past `count` repeat the first. */
+INLINE vec group_dots(const float *x, float *const *rows, int count, int64_t width) {
+    vec sums[GROUP];
+    const float *row[GROUP];
+    UNROLLED(int i = 0; i < GROUP; i++) {
+        sums[i] = (vec){0};
+        row[i] = rows[i < count ? i : 0];
     }
+    ACROSS(width, vec own = load_part(x + at, part);
+           UNROLLED(int i = 0; i < GROUP; i++) sums[i] += own * load_part(row[i] + at, part));
+    UNROLLED(int half = GROUP / 2; half > 0; half /= 2)
+    UNROLLED(int i = 0; i < half; i++) sums[i] = fold_pair(sums[i], sums[i + half]);
+#if LANES == 16
+    sums[0] += __builtin_shufflevector(sums[0], sums[0], 8, 9, 10, 11, 12, 13, 14, 15, 0, 1, 2, 3, 4, 5, 6, 7);
+#endif
+    return sums[0];
 }
 
-INLINE void exchange_columns(const float *x, float *const *rows, int count, const float *gains, const float *returns,
-                             float *change, int64_t at, int64_t part) {
-    vec own = load_part(x + at, part), sum = load_part(change + at, part);
+static float dot(const float *x, const float *y, int64_t width) {
+    vec sum = {0};
+    ACROSS(width, sum += load_part(x + at, part) * load_part(y + at, part));
+    UNROLLED(int bit = 1; bit < LANES; bit *= 2) sum = fold_pair(sum, sum);
+    return sum[0];
+}
+
+static void mean_of_rows(float *const *rows, int count, int64_t width, float *mean) {
+    float share = 1 / (float)count;
+    ACROSS(width, vec sum = {0}; for (int i = 0; i < count; i++) sum += load_part(rows[i] + at, part);
+           store_part(mean + at, sum * share, part));
+}
+
+INLINE void contrast_columns(const float *x, float *const *rows, int count, const float *gains, float *const *learners,
+                             int learner_count, int64_t at, int64_t part) {
+    vec own = load_part(x + at, part), change = {0};
     for (int i = 0; i < count; i++) {
-        vec row = load_part(rows[i] + at, part);
-        sum += returns[i] * row;
-        store_part(rows[i] + at, row + gains[i] * own, part);
+        float *place = rows[i] + at, gain = gains[i];
+        vec row = load_part(place, part);
+        change += gain * row;
+        store_part(place, row + gain * own, part);
     }
-    store_part(change + at, sum, part);
+    for (int i = 0; i < learner_count; i++)
+        store_part(learners[i] + at, load_part(learners[i] + at, part) + change, part);
 }
 
-static void exchange(const float *x, float *const *rows, int count, int64_t width, const float *gains,
-                     const float *returns, float *change) {
-    ACROSS(width, exchange_columns(x, rows, count, gains, returns, change, at, part));
+static void contrast(const float *x, float *const *rows, int count, int64_t width, float rate, float *const *learners,
+                     int learner_count) {
+    float gains[MOST_CONTRASTED + LANES];
+    for (int first = 0; first < count; first += GROUP) {
+        float *gain = gains + first;
+        store(gain, group_dots(x, rows + first, count - first, width));
+        EACH(i, LANES) gain[i] = -rate * logistic(gain[i]);
+    }
+    gains[0] += rate;
+    ACROSS(width, contrast_columns(x, rows, count, gains, learners, learner_count, at, part));
+}
+
+static void approach(float *x, float *y, int64_t width, const float *gains) {
+    float to_x = gains[0], to_y = gains[1];
+    ACROSS(width, vec a = load_part(x + at, part), b = load_part(y + at, part); store_part(x + at, a + to_x * b, part);
+           store_part(y + at, b + to_y * a, part));
 }
 
 const sequence_simd OWN(sequence) = {
@@ -135,7 +191,10 @@ const sequence_simd OWN(sequence) = {
     crf_loss,
     crf_decode,
     max_over_time,
+    unconvolve_max,
     update_row,
-    dots,
-    exchange,
+    dot,
+    mean_of_rows,
+    contrast,
+    approach,
 };

@@ -271,8 +271,8 @@ void glia_lower_clip(lowering *l) {
 void glia_lower_cast(lowering *l) {
     value x = l->in[0];
     int type = l->in[1].type ? l->in[1].type : (int)glia_int_attribute(l, "to", 0);
-    bool whole =
-        type == AS_INT32 || type == AS_INT64 || (type == AS_UINT8 && (x.type == AS_UINT8 || x.type == AS_BOOL));
+    bool whole = type == AS_INT32 || type == AS_INT64 ||
+                 (type == AS_UINT8 && (x.type == AS_UINT8 || x.type == AS_BOOL || is_real(x.type)));
     glia_attribute(l, "saturate"); /* which is only about 8-bit floats */
     if (!whole && type != AS_BOOL && type != AS_FLOAT && !(type == AS_DOUBLE && x.known)) {
         REFUSE(l, "glia cannot cast ONNX's type %d to type %d", x.type, type);

@@ -10,6 +10,9 @@ typedef struct {
     const uint8_t *several; /* or [examples, classes] of 0 and 1, when an example may have any number of labels */
     float *weights;         /* [classes], or NULL */
     float *probabilities;   /* [held_out.count, classes], from the last scoring */
+    float threshold;        /* with `several`, from the last scoring */
+    bool tunes_threshold;   /* choose that for the best micro_f1 on validation data */
+    float *(*infer)(job *j, glia_error *error); /* may be NULL; gives the held-out logits in place of glia_job_infer */
 } classification;
 
 static inline bool class_applies(const classification *c, size_t classes, size_t example, size_t index) {

@@ -25,7 +25,7 @@ static verdict judge(class_guesses g, size_t place) {
     }
     for (size_t i = 0; g.truth->several && i < g.classes; i++) {
         bool applies = class_applies(g.truth, g.classes, v.example, i);
-        float badness = applies == (row[i] > LABEL_THRESHOLD) ? 0 : fabsf((float)applies - row[i]);
+        float badness = applies == (row[i] > g.truth->threshold) ? 0 : fabsf((float)applies - row[i]);
         v.guess = badness > v.badness ? i : v.guess;
         v.badness = fmaxf(v.badness, badness);
     }
@@ -133,8 +133,7 @@ static bool write_mistakes(job *j, page *p, const classification *c, verdict *mi
         fputs("<figcaption>", p->stream);
         if (!c->several)
             write_class(j, p, "is <b>", v->label, "</b><br>");
-        write_class(j, p,
-                    c->several && v->probability <= LABEL_THRESHOLD ? "missed <b class=bad>" : "said <b class=bad>",
+        write_class(j, p, c->several && v->probability <= c->threshold ? "missed <b class=bad>" : "said <b class=bad>",
                     (int64_t)v->guess, "</b>");
         fprintf(p->stream, " (%.0f%%)</figcaption></figure>\n", 100 * v->probability);
     }

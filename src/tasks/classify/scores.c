@@ -44,10 +44,10 @@ static void count_single(tally *t, const float *row, size_t classes, int32_t lab
     t->loss += surprise(row[label]);
 }
 
-static void count_several(tally *t, const float *row, size_t classes, const uint8_t *truth) {
+static void count_several(tally *t, const float *row, size_t classes, const uint8_t *truth, float threshold) {
     bool all_right = true;
     for (size_t i = 0; i < classes; i++) {
-        bool guessed = row[i] > LABEL_THRESHOLD;
+        bool guessed = row[i] > threshold;
         t->classes[i].actual += truth[i];
         t->classes[i].guessed += guessed;
         t->classes[i].right += guessed && truth[i];
@@ -152,7 +152,7 @@ bool glia_class_scores(class_guesses g, bool top5, bool full, json_t *scores, js
     for (size_t i = 0; i < g.examples.count; i++)
         if (g.truth->several)
             count_several(&t, g.probabilities + i * g.stride, g.classes,
-                          g.truth->several + g.examples.items[i] * g.classes);
+                          g.truth->several + g.examples.items[i] * g.classes, g.truth->threshold);
         else
             count_single(&t, g.probabilities + i * g.stride, g.classes, g.truth->labels[g.examples.items[i]]);
     bool ok = glia_json_set(scores, "accuracy", json_real(ratio(t.right, g.examples.count)), error) &&
@@ -182,9 +182,9 @@ static bool set_baseline(const job *j, class_guesses g, bool top5, json_t *score
 }
 
 static bool find_probabilities(job *j, classification *c, size_t classes, glia_error *error) {
-    size_t width;
+    size_t width = classes;
     free(c->probabilities);
-    if (!(c->probabilities = glia_job_infer(j, j->held_out, "logits", &width, error)))
+    if (!(c->probabilities = c->infer ? c->infer(j, error) : glia_job_infer(j, j->held_out, "logits", &width, error)))
         return false;
     if (width != classes)
         return glia_fail(error, GLIA_ERROR_DATA, "the model gives %zu logits for its %zu classes", width, classes);
@@ -196,12 +196,36 @@ static bool find_probabilities(job *j, classification *c, size_t classes, glia_e
     return true;
 }
 
+/* One threshold serves all labels: that is best for micro_f1, and rare labels have too few examples for their own. Of
+ * equal ones, it takes the nearest to a half. */
+static float best_threshold(class_guesses g) {
+    enum { STEPS = 40 };
+    class_tally above[STEPS] = {0};
+    for (size_t i = 0; i < g.examples.count * g.classes; i++) {
+        bool applies = class_applies(g.truth, g.classes, g.examples.items[i / g.classes], i % g.classes);
+        above[0].actual += applies;
+        for (int k = 1; k < STEPS && g.probabilities[i] > (float)k / STEPS; k++)
+            above[k] = (class_tally){0, above[k].guessed + 1, above[k].right + applies};
+    }
+    int best = 1;
+    for (int k = 1; k < STEPS; k++) {
+        above[k].actual = above[0].actual;
+        best = f1_of(above[k]) > f1_of(above[best]) || (f1_of(above[k]) == f1_of(above[best]) && k <= STEPS / 2) ? k
+                                                                                                                 : best;
+    }
+    return (float)best / STEPS;
+}
+
 bool glia_classes_score(job *j, classification *c, bool full, json_t *scores, glia_error *error) {
     size_t classes = glia_classes_count(j), index;
     if (!find_probabilities(j, c, classes, error))
         return false;
     class_guesses g = {c, j->held_out, classes, c->probabilities, classes};
     bool top5 = j->task->networks == GLIA_INPUT_IMAGE && !c->several;
+    bool tunes = c->tunes_threshold && !j->trained;
+    c->threshold = tunes ? best_threshold(g) : label_threshold(j->record);
+    if (tunes && !glia_json_set(scores, "threshold", json_real(c->threshold), error))
+        return false;
     if (!full)
         return glia_class_scores(g, top5, false, scores, NULL, error);
     json_t *per_class = json_array(), *row;
