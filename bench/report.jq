@@ -33,6 +33,11 @@ def inference: with_summary(table(
   ["Network", "glia, ms", "Floor, ms", "Peer, ms", "Speed", "Faster peer", "The other, ms"];
   (.network | code), (.ms, .floor_ms, .peer_ms | figure), (.ratio | times), peer_name, tried));
 
+# See "What to expect" in docs/many-machines.md.
+def efficiency($hosts; $gigabits):
+  (2 * ($hosts - 1) / $hosts * .parameters * 32 / ($gigabits * 1e6) + 2 * ($hosts | log2) * 0.05 * 8) as $exchange
+  | .ms / (.ms + ([$exchange / 8, $exchange - .ms / 3] | max));
+
 def headline: [
   (races("train"; false) | select(length > 0) | "| Training step, against PyTorch at its best | \(summary) |"),
   (races("infer"; false) | select(length > 0) | "| Inference, against the faster of ONNX Runtime and OpenVINO | \(summary) |"),
@@ -71,6 +76,15 @@ def parts: {
     ["Network", "Difference, millionths", "glia, ms", "ONNX Runtime, ms", "Speed", "In reference kernels", "Native, ms"];
     (.row | code), (.difference * 1e6, .ms, .peer_ms | figure), (.peer_ms / .ms | times), (.reference_share | percent),
     (.native_ms | figure))),
+  ranks: (stored("ranks") | table(
+    ["Network", "Batch", "One rank, ms", "Two ranks, ms", "Gain", "PyTorch, one", "PyTorch, two", "Speed with two"];
+    (.row | code), .batch, (.one_ms, .two_ms | figure), (.one_ms / .two_ms | times), (.peer_one_ms, .peer_two_ms | figure),
+    (.peer_two_ms / .two_ms | times))),
+  efficiency: ([stored("race")[] | select(.mode == "train" and .parameters and (.network | test("^(resnet(20|18|50)|vgg19|mobilenetv2)$"))
+                                          and (.row | endswith("/avx2") | not))] | table(
+    ["Network", "Batch per host", "Step, ms", "Gradients, MB", ((8, 64) as $hosts | (1, 10, 100) | "\($hosts) hosts, \(.) Gbit/s")];
+    (.network | code), .batch, (.ms, .parameters * 4e-6 | figure),
+    ((8, 64) as $hosts | (1, 10, 100) as $speed | efficiency($hosts; $speed) | percent))),
   footprint: (stored("footprint") | table(
     ["Measure", "Result"]; .row, if .ms then "\(.ms | figure) ms" else "\(.bytes | whole) bytes" end)),
   quality: (stored("quality") | sort_by(.data, .row) | table(

@@ -29,8 +29,8 @@ add_library(glia_nothing OBJECT ${PROJECT_BINARY_DIR}/nothing.c)
 glia_offer(core glia-core glia_core)
 glia_offer(glia glia glia_full glia_core)
 
-# Whatever holds the engine looks for the CUDA module beside itself and, once installed, among the libraries.
-if(TARGET glia_cuda)
+# Whatever holds the engine looks for the CUDA and MPI modules beside itself and, once installed, among the libraries.
+if(TARGET glia_cuda OR TARGET glia_mpi)
   include(GNUInstallDirs)
   file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(glia_command glia_core_shared glia_glia_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON

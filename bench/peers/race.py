@@ -93,6 +93,7 @@ def race(peer: Peer, entry: Entry, train: bool, options: argparse.Namespace) -> 
     return {
         "network": entry.network,
         "mode": "train" if train else "infer",
+        "parameters": ours,
         "batch": batch,
         "threads": options.threads,
         "kernels": rounds[0][0]["kernels"],

@@ -20,7 +20,7 @@ Step = Callable[[], object]
 LEAST_STEPS = 3
 
 
-def training_step(model: torch.nn.Module, entry: Entry, way: str, device: str) -> Step:
+def training_step(model: torch.nn.Module, entry: Entry, way: str, device: str, shared: bool = False) -> Step:
     """As in glia, a step starts with its batch in the host's memory and ends with its loss there."""
     model = copy.deepcopy(model).train().to(device)
     inputs = torch.randn(entry.batch_on(device), *entry.example)
@@ -30,6 +30,8 @@ def training_step(model: torch.nn.Module, entry: Entry, way: str, device: str) -
         inputs = inputs.contiguous(memory_format=torch.channels_last)
     if device != "cpu":
         inputs, labels = inputs.pin_memory(), labels.pin_memory()
+    if shared:
+        model = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
     optimiser = torch.optim.SGD(model.parameters(), lr=1e-4, momentum=0.9, fused=True)
 
     def loss(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:

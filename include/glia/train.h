@@ -55,6 +55,9 @@ typedef struct {
     const char *run;               /* the run folder; by default a new numbered one under runs/ */
     bool resume; /* continue `run` (by default the newest under runs/) with the settings that it has; more "epochs"
                     extend it */
+    /* Where a launcher such as mpirun started several processes, they train together. This starts and ends MPI, so it
+     * works once in a process. Rank 0 gets the result, or any rank's error; the others' result has only "rank". */
+    bool shared;
 } glia_training;
 
 /* Leaves the best model, the state for resuming and the report in the run folder. The result has "run", "model" and

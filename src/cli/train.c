@@ -44,7 +44,13 @@ static int run(const cli_call *call) {
     if (status != CLI_SUCCESS)
         return status;
     glia_error error = {0};
-    return cli_finish(call, glia_train(cli_training(call), call->options, &error), &error, show);
+    glia_training training = cli_training(call);
+    training.shared = true;
+    glia_summary *result = glia_train(training, call->options, &error);
+    if (!result || !(glia_summary_number(result, "rank") > 0))
+        return cli_finish(call, result, &error, show);
+    glia_summary_free(result);
+    return CLI_SUCCESS;
 }
 
 const cli_command cli_train = {

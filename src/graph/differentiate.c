@@ -1,5 +1,5 @@
 /* Reverse-mode differentiation, which appends ordinary nodes. */
-#include "graph/graph.h"
+#include "graph/differentiate.h"
 
 /* depends[id] tells whether a tensor varies with one of those that the gradient is taken with respect to. */
 static void spread_dependence(const glia_graph *graph, int last, bool *depends) {
@@ -33,7 +33,12 @@ static void propagate(glia_graph *graph, const node *n, const bool *depends, gli
     }
 }
 
-void glia_gradients(glia_tensor *loss, glia_tensor *const *of, glia_tensor **gradients, size_t count) {
+static glia_tensor *sum_or_zeros(glia_tensor **sums, glia_tensor *of) {
+    return sums[of->id] = sums[of->id] ? sums[of->id] : glia_expand_like(glia_scalar(of->graph, 0), of);
+}
+
+void glia_watched_gradients(glia_tensor *loss, glia_tensor *const *of, glia_tensor **gradients, size_t count,
+                            gradient_watcher watcher) {
     glia_graph *graph = glia_graph_of(loss);
     bool *depends = graph ? glia_graph_allocate(graph, (size_t)graph->tensor_count, sizeof *depends) : NULL;
     glia_tensor **sums = graph ? glia_graph_allocate(graph, (size_t)graph->tensor_count, sizeof(glia_tensor *)) : NULL;
@@ -47,13 +52,20 @@ void glia_gradients(glia_tensor *loss, glia_tensor *const *of, glia_tensor **gra
         const char *layer = graph->layer;
         spread_dependence(graph, loss->node->id, depends);
         sums[loss->id] = glia_expand_like(glia_scalar(graph, 1), loss);
-        for (int id = loss->node->id; id >= 0; id--)
+        size_t left = watcher.ready ? count : 0;
+        for (int id = loss->node->id; id >= 0; id--) {
+            for (; left && of[left - 1]->node->id >= id; left--)
+                watcher.ready(left - 1, sum_or_zeros(sums, of[left - 1]), watcher.user);
             propagate(graph, graph->nodes[id], depends, sums);
+        }
         graph->layer = layer;
         for (size_t i = 0; i < count; i++)
-            if (!sums[of[i]->id])
-                sums[of[i]->id] = glia_expand_like(glia_scalar(graph, 0), of[i]);
+            sum_or_zeros(sums, of[i]);
     }
     for (size_t i = 0; i < count; i++)
         gradients[i] = ok && !graph->error.status ? sums[of[i]->id] : NULL;
+}
+
+void glia_gradients(glia_tensor *loss, glia_tensor *const *of, glia_tensor **gradients, size_t count) {
+    glia_watched_gradients(loss, of, gradients, count, (gradient_watcher){0});
 }

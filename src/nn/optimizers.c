@@ -1,9 +1,9 @@
 /* Optimisers as pointwise nodes, which the plan fuses into the steps that compute the gradients. */
+#include "nn/optimizers.h"
+
 #include "graph/store.h"
 #include "ops/elementwise.h"
 #include "ops/sequence.h"
-
-#include <glia/nn.h>
 
 typedef struct {
     glia_optimizer o;
@@ -44,11 +44,6 @@ static void adamw(update *u, glia_tensor *weight, glia_tensor *g, glia_tensor *r
     assign(u, weight,
            kept ? glia_multiply_add(weight, kept, glia_multiply(direction, rate))
                 : glia_multiply_add(direction, rate, weight));
-}
-
-/* The gradient of a table that is looked up once is never made: it is that of the rows that were looked up. */
-static bool is_sparse(const glia_tensor *gradient) {
-    return gradient && gradient->node->op == &glia_unlookup_op;
 }
 
 static void update_rows(update *u, glia_tensor *table, const node *unlookup, glia_tensor *rate, glia_tensor *kept,
@@ -102,16 +97,16 @@ static void prepare(update *u, glia_graph *graph) {
     u->epsilon = glia_scale(second, u->o.epsilon != 0 ? u->o.epsilon : 1e-8F);
 }
 
-glia_tensor *glia_minimize(glia_tensor *loss, glia_optimizer optimizer) {
+learned_weights glia_learned_weights(glia_tensor *loss, glia_optimizer optimizer) {
     if (!loss)
-        return NULL;
+        return (learned_weights){0};
     glia_graph *graph = loss->graph;
     size_t nodes = graph->node_count, count = 0;
     bool *needed = glia_graph_allocate(graph, nodes, sizeof *needed);
     float *shares = glia_graph_allocate(graph, nodes, sizeof *shares);
     glia_tensor **weights = glia_graph_allocate(graph, 2 * nodes, sizeof(glia_tensor *));
     if (!needed || !shares || !weights)
-        return NULL;
+        return (learned_weights){0};
     needed[loss->node->id] = true;
     glia_mark_ancestors(graph, needed, true);
     for (size_t id = 0; id < nodes; id++) {
@@ -123,11 +118,16 @@ glia_tensor *glia_minimize(glia_tensor *loss, glia_optimizer optimizer) {
         count += shares[count] != 0;
     }
     if (!count)
-        return glia_graph_fail(graph, "the loss depends on no parameter that may change");
+        glia_graph_fail(graph, "the loss depends on no parameter that may change");
+    return (learned_weights){count, weights, weights + nodes, shares};
+}
 
-    glia_tensor **gradients = weights + nodes;
-    update u = {optimizer, loss};
-    glia_gradients(loss, weights, gradients, count);
+glia_tensor *glia_update_weights(learned_weights learned, glia_optimizer optimizer, glia_tensor *result) {
+    glia_tensor **weights = learned.weights, **gradients = learned.gradients;
+    const float *shares = learned.shares;
+    size_t count = learned.count;
+    glia_graph *graph = weights[0]->graph;
+    update u = {optimizer, result};
     graph->layer = "optimizer";
     if (optimizer.clip_norm > 0)
         u.factor = clip(gradients, count, optimizer.clip_norm);
@@ -148,4 +148,12 @@ glia_tensor *glia_minimize(glia_tensor *loss, glia_optimizer optimizer) {
     }
     graph->layer = "";
     return u.result;
+}
+
+glia_tensor *glia_minimize(glia_tensor *loss, glia_optimizer optimizer) {
+    learned_weights learned = glia_learned_weights(loss, optimizer);
+    if (!learned.count)
+        return NULL;
+    glia_gradients(loss, learned.weights, learned.gradients, learned.count);
+    return glia_update_weights(learned, optimizer, loss);
 }

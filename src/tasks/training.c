@@ -1,6 +1,7 @@
 /* Training and checking: from the user's request to a job that has read its data, and from there to a run folder. */
 #include "base/error.h"
 #include "base/monitor.h"
+#include "base/random.h"
 #include "base/system.h"
 #include "data/walk.h"
 #include "tasks/table.h"
@@ -19,6 +20,7 @@ typedef struct {
     json_t *earlier; /* settings.json of the run being resumed */
     data_split split;
     run_folder folder;
+    ranks *ranks;
     job job;
     run_results results;
 } session;
@@ -57,6 +59,7 @@ static bool begin_job(session *s, glia_options options, glia_error *error) {
     if (!t || !glia_job_begin(j, t, s->settings, options, error))
         return false;
     j->data = s->split.train;
+    j->ranks = s->ranks;
     j->whole_data = asked->data;
     j->examples = asked->examples;
     j->validation = is_none(asked->validation) ? NULL : asked->validation ? asked->validation : s->split.val;
@@ -125,11 +128,13 @@ static bool write_request(const session *s, glia_error *error) {
 
 static bool recall_request(session *s, glia_error *error) {
     glia_training *asked = &s->training;
-    if (!(s->earlier = glia_json_read(s->folder.files[RUN_SETTINGS], error)))
+    if ((leads(s->ranks) && !(s->earlier = glia_json_read(s->folder.files[RUN_SETTINGS], error))) ||
+        !glia_ranks_follow_json(s->ranks, &s->earlier, error))
         return false;
     const char *task_name = glia_json_get_text(s->earlier, "task", ""), *key;
     if (asked->task && strcmp(asked->task, task_name) != 0)
-        return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s is a run of the task \"%s\"", s->folder.path, task_name);
+        return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s is a run of the task \"%s\"",
+                         s->folder.path ? s->folder.path : "it", task_name);
     asked->task = task_name;
     if (!asked->data && !asked->examples)
         asked->data = glia_json_get_text(s->earlier, "data", NULL);
@@ -169,6 +174,40 @@ static bool check_unchanged(session *s, glia_error *error) {
     return ok && glia_checkpoint_check(&s->job, &s->folder, error);
 }
 
+/* ---- Several ranks ---- */
+
+static bool check_shared(session *s, glia_error *error) {
+    const job *j = &s->job;
+    if (!s->ranks)
+        return true;
+    if (j->exact || j->task->step)
+        return glia_fail(error, GLIA_ERROR_UNSUPPORTED,
+                         "%s takes no steps on batches that ranks could share; run it without the launcher",
+                         j->network->name);
+    char *settings = glia_json_dump(json_object_get(j->record, "settings"), JSON_SORT_KEYS, error);
+    if (!settings)
+        return false;
+    struct {
+        uint64_t examples, data, request;
+    } own = {j->own->example_count, j->fingerprint,
+             hash_bytes(hash_bytes(0, j->network->name, strlen(j->network->name)), settings, strlen(settings))},
+      *all = glia_ranks_collect(s->ranks, &own, sizeof own, error);
+    bool ok = all != NULL;
+    for (int i = 1; ok && i < glia_ranks_count(s->ranks); i++)
+        if (all[i].request != all->request && all[i].examples == all->examples)
+            ok = glia_fail(error, GLIA_ERROR_DATA,
+                           "rank %d has other options than rank 0, or data that leads to other settings; give all the "
+                           "same command and files, or set GLIA_MPI=0 for separate runs",
+                           i);
+        else if (all[i].data != all->data)
+            ok = glia_fail(error, GLIA_ERROR_DATA,
+                           "rank %d sees other data than rank 0 (%zu and %zu %s); every host needs the same files", i,
+                           (size_t)all[i].examples, (size_t)all->examples, j->task->unit);
+    free(all);
+    free(settings);
+    return ok;
+}
+
 /* ---- Training ---- */
 
 /* A held-out share is worth learning from once it has given its score. Separate validation data never is. */
@@ -197,9 +236,9 @@ static bool learn(session *s, double started, glia_error *error) {
     glia_notes_tell(&j->notes, j->monitor, s->folder.files[RUN_PROBLEMS]);
     if (!write_request(s, error) || !glia_folder_write_table(&s->folder, RUN_PROBLEMS, results->problems, error))
         return false;
-    bool ok = j->exact ? solve(s, error)
-                       : glia_train_steps(j, &s->folder, started, results->history, error) &&
-                             (!j->held_out.count || j->task->score(j, true, results->scores, error));
+    bool ok = j->exact ? solve(s, error) : glia_train_steps(j, &s->folder, started, results->history, error);
+    j->ranks = NULL; /* the leader alone has the best weights */
+    ok = ok && (j->exact || !j->held_out.count || j->task->score(j, true, results->scores, error));
     const json_t *last = json_array_get(results->history, json_array_size(results->history) - 1);
     results->seconds = fmax(glia_now() - started, glia_json_get_number(last, "seconds", 0));
     return ok && glia_report_write(j, s->folder.files[RUN_REPORT], results, error);
@@ -223,17 +262,35 @@ static json_t *sum_up(session *s, glia_error *error) {
 
 /* A new run's request is written before the data is read: that proves the folder writable, and lets a run that is
  * killed while reading be resumed. */
+static bool begin_run(session *s, glia_options options, glia_error *error) {
+    const glia_training *asked = &s->training;
+    bool follows = !leads(s->ranks);
+    if (asked->resume)
+        return (follows || glia_folder_reopen(&s->folder, asked->run, error)) && recall_request(s, error) &&
+               begin_job(s, options, error) && read_data(s, error) && (follows || check_unchanged(s, error));
+    return begin_job(s, options, error) &&
+           (follows || (glia_folder_create(&s->folder, asked->run, error) && write_request(s, error))) &&
+           read_data(s, error);
+}
+
 glia_summary *glia_train(glia_training training, glia_options options, glia_error *error) {
     double started = glia_now();
-    session s = {training, glia_settings_from_pairs(options.settings, error)};
-    bool ok = s.settings != NULL;
-    if (training.resume)
-        ok = ok && glia_folder_reopen(&s.folder, training.run, error) && recall_request(&s, error) &&
-             begin_job(&s, options, error) && read_data(&s, error) && check_unchanged(&s, error);
+    glia_error cause = {0};
+    session s = {training};
+    json_t *result = NULL;
+    bool ok = (!training.shared || glia_ranks_join(&s.ranks, &options, &cause)) &&
+              (s.settings = glia_settings_from_pairs(options.settings, &cause)) && begin_run(&s, options, &cause) &&
+              check_shared(&s, &cause);
+    int rank = glia_ranks_index(s.ranks);
+    if (rank)
+        ok = ok && glia_train_steps(&s.job, NULL, started, NULL, &cause);
     else
-        ok = ok && begin_job(&s, options, error) && glia_folder_create(&s.folder, training.run, error) &&
-             write_request(&s, error) && read_data(&s, error);
-    json_t *result = ok && learn(&s, started, error) ? sum_up(&s, error) : NULL;
+        ok = ok && learn(&s, started, &cause) && (result = sum_up(&s, &cause));
     end_session(&s);
-    return glia_summary_of(result, result != NULL, error);
+    ok = glia_ranks_leave(s.ranks, ok, &cause);
+    if (rank)
+        return glia_summary_of(json_pack("{si}", "rank", rank), true, error);
+    if (!ok && error)
+        *error = cause;
+    return glia_summary_of(result, ok, error);
 }

@@ -1,1 +1,2 @@
-glia_sources(chart.c checkpoint.c choose.c folder.c imported.c job.c page.c report.c source.c split.c summary.c trainer.c)
+glia_sources(chart.c checkpoint.c choose.c folder.c imported.c job.c page.c ranks.c report.c shared_step.c source.c
+             split.c summary.c trainer.c)

@@ -116,11 +116,15 @@ bool glia_runner_for_training(job *j, runner *r, glia_error *error) {
         return false;
     glia_loss loss =
         j->task->build(j, (glia_scope){.graph = r->graph, .training = true, .frozen = j->problem.head_only});
-    r->output = glia_minimize(glia_loss_mean(loss), j->recipe.optimizer);
+    if (j->ranks)
+        r->shared = glia_shared_step_build(j->ranks, loss, j->recipe.optimizer, &r->output);
+    else
+        r->output = glia_minimize(glia_loss_mean(loss), j->recipe.optimizer);
     return glia_graph_check(r->graph, error);
 }
 
 void glia_runner_free(runner *r) {
+    glia_shared_step_free(r->shared);
     if (r->training)
         glia_graph_free(r->graph);
     for (size_t i = 0; i < MAX_FEEDS; i++)
@@ -213,11 +217,12 @@ static bool infer(job *j, example_list examples, glia_tensor *output, const char
     runner *r = &j->own->inference;
     r->graph = glia_graph_of(output);
     r->output = output;
-    for (size_t done = 0, count; done < examples.count; done += count) {
-        count = (size_t)min64(min64(j->recipe.batch, LARGEST_INFERENCE_BATCH), (int64_t)(examples.count - done));
+    portion part = glia_ranks_part(j->ranks, examples.count);
+    for (size_t done = 0, count; done < part.count; done += count) {
+        count = (size_t)min64(min64(j->recipe.batch, LARGEST_INFERENCE_BATCH), (int64_t)(part.count - done));
         glia_array result;
-        if (!glia_progress(j->monitor, work, j->task->unit, (int64_t)done, (int64_t)examples.count, error) ||
-            !glia_runner_fill(j, r, examples.items + done, count, 0, error) ||
+        if (!glia_progress(j->monitor, work, j->task->unit, (int64_t)done, (int64_t)part.count, error) ||
+            !glia_runner_fill(j, r, examples.items + part.first + done, count, 0, error) ||
             !glia_run(j->context, &r->call, &result, error))
             return false;
         size_t values = (size_t)glia_shape_count(result.shape);
@@ -229,9 +234,11 @@ static bool infer(job *j, example_list examples, glia_tensor *output, const char
                              glia_type_name(result.type), glia_shape_text(result.shape).text, count);
         if (done == 0 && !(*rows = glia_allocate(examples.count, *width * sizeof **rows, error)))
             return false;
-        memcpy(*rows + done * *width, result.data, values * sizeof **rows);
+        memcpy(*rows + (part.first + done) * *width, result.data, values * sizeof **rows);
     }
-    return true;
+    return !j->ranks || (glia_ranks_follow(j->ranks, width, sizeof *width, error) &&
+                         (*rows || (*rows = glia_allocate(examples.count, *width * sizeof **rows, error))) &&
+                         glia_ranks_gather(j->ranks, *rows, part.count * *width * sizeof **rows, error));
 }
 
 float *glia_job_infer(job *j, example_list examples, const char *output, size_t *width, glia_error *error) {

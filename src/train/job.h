@@ -2,6 +2,7 @@
 #ifndef GLIA_TRAIN_JOB_H
 #define GLIA_TRAIN_JOB_H
 
+#include "train/shared_step.h"
 #include "train/source.h"
 #include "train/task.h"
 
@@ -9,7 +10,8 @@
 typedef struct {
     glia_graph *graph;
     glia_tensor *output;
-    bool training; /* the output is a gradient step, and the graph is the runner's own */
+    bool training;       /* the output is a gradient step, and the graph is the runner's own */
+    shared_step *shared; /* with several ranks, the output is only the first run of this */
     batch batch;
     glia_feed feeds[MAX_FEEDS];
     glia_call call; /* ready to run after glia_runner_fill */

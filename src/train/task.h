@@ -16,6 +16,7 @@
 #include "data/notes.h"
 #include "formats/json.h"
 #include "train/page.h"
+#include "train/ranks.h"
 
 #include <glia/train.h>
 
@@ -44,6 +45,7 @@ typedef struct {
     glia_monitor monitor;
     glia_store *store;
     glia_context *context;
+    ranks *ranks; /* those that train together; glia_job_infer shares out its work, as `score` may */
 
     /* Filled by `read`. */
     json_t *record;    /* what the model file keeps; add the preprocessing under the input's name, such as "table" */

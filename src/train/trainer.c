@@ -22,6 +22,7 @@ typedef struct {
     runner step;
     checkpoint saved;
     size_t batch, *order; /* [steps, batch]: this epoch's examples */
+    portion part;         /* of each batch, for this rank */
     int64_t steps;        /* in each epoch */
     int epochs;
     double clock_zero; /* glia_now() less the seconds that the run has had, over all its sittings */
@@ -40,7 +41,6 @@ json_t *glia_plain_scores(json_t *scores) {
     return plain;
 }
 
-/* Of the copy of the best weights. */
 static double model_bytes(const glia_store *store) {
     double bytes = 0;
     for (size_t i = 0; i < glia_store_count(store); i++) {
@@ -57,11 +57,17 @@ static bool prepare(trainer *t, glia_error *error) {
     t->batch = (size_t)min64(j->recipe.batch, (int64_t)j->train.count);
     t->steps = divide_up((int64_t)j->train.count, (int64_t)t->batch);
     t->epochs = j->recipe.epochs ? j->recipe.epochs : MOST_TIMED_EPOCHS;
+    t->part = glia_ranks_part(j->ranks, t->batch);
+    if (t->batch < (size_t)glia_ranks_count(j->ranks))
+        return glia_fail(error, GLIA_ERROR_ARGUMENT,
+                         "a batch of %zu cannot be shared among %d ranks; give a larger --batch, or start fewer",
+                         t->batch, glia_ranks_count(j->ranks));
     if (j->task->step)
         return glia_job_build(j, error);
+    int copies = j->ranks ? 5 : 1; /* the best weights; the gradients, their sums and the optimiser's state */
     return glia_job_build(j, error) && glia_job_plan_features(j, error) &&
            glia_runner_for_training(j, &t->step, error) &&
-           glia_runner_check_memory(j, &t->step, t->batch, model_bytes(j->store), &bytes, error);
+           glia_runner_check_memory(j, &t->step, t->part.count, copies * model_bytes(j->store), &bytes, error);
 }
 
 bool glia_train_rehearse(job *j, glia_error *error) {
@@ -85,19 +91,23 @@ static double progress_of(const trainer *t, double ahead) {
     double guessed_score_seconds = spent / (double)at->step * (double)t->j->held_out.count / (double)t->batch / 2;
     double closing = 2.5 * (t->score_seconds > 0 ? t->score_seconds : guessed_score_seconds) + 2 * t->save_seconds;
     double room = 0.99 * limit - at->setup_seconds - closing;
-    return room > 0 ? fmax(progress, spent / room) : 1;
+    progress = room > 0 ? fmax(progress, spent / room) : 1;
+    glia_ranks_follow(t->j->ranks, &progress, sizeof progress, NULL); /* a failure sticks */
+    return progress;
 }
 
 static bool lost_patience(const trainer *t) {
     const run_state *at = &t->saved.state;
-    return t->j->recipe.patience && t->j->held_out.count &&
-           at->epoch - max64(glia_checkpoint_best_epoch(&t->saved), at->extended_at) >= t->j->recipe.patience;
+    bool lost = t->j->recipe.patience && t->j->held_out.count &&
+                at->epoch - max64(glia_checkpoint_best_epoch(&t->saved), at->extended_at) >= t->j->recipe.patience;
+    glia_ranks_follow(t->j->ranks, &lost, sizeof lost, NULL);
+    return lost;
 }
 
 static bool save(trainer *t, glia_error *error) {
     double start = glia_now();
     t->saved.state.seconds = start - t->clock_zero;
-    bool ok = glia_checkpoint_save(&t->saved, error);
+    bool ok = !leads(t->j->ranks) || glia_checkpoint_save(&t->saved, error);
     t->saved_at = glia_now();
     t->save_seconds = t->saved_at - start;
     return ok;
@@ -160,6 +170,9 @@ static bool run_graph(trainer *t, const batch *b, float rate, float *loss, glia_
         return false;
     t->step.call.learning_rate = rate;
     t->step.call.step = t->saved.state.step;
+    t->step.call.first_example = (int64_t)t->part.first;
+    if (t->step.shared)
+        return glia_shared_step_take(t->step.shared, t->j->context, &t->step.call, loss, error);
     if (!glia_run(t->j->context, &t->step.call, &result, error))
         return false;
     *loss = *(const float *)result.data;
@@ -168,7 +181,7 @@ static bool run_graph(trainer *t, const batch *b, float rate, float *loss, glia_
 
 static bool take_step(trainer *t, uint64_t key, glia_error *error) {
     run_state *at = &t->saved.state;
-    batch b = {t->order + (size_t)at->position * t->batch, t->batch, true, .key = key};
+    batch b = {t->order + (size_t)at->position * t->batch + t->part.first, t->part.count, true, .key = key};
     float rate = glia_schedule_rate(t->j->recipe.schedule, fmin(progress_of(t, 0.5), 1)), loss;
     at->rate = rate;
     if (!(t->j->task->step ? t->j->task->step(t->j, &b, rate, &loss, error) : run_graph(t, &b, rate, &loss, error)))
@@ -243,7 +256,7 @@ static bool announce(const trainer *t, const json_t *scores, double loss, bool b
 static bool validate(trainer *t, json_t **plain, glia_error *error) {
     double started = glia_now();
     json_t *scores = json_object();
-    bool ok = (scores || glia_fail_memory(error)) &&
+    bool ok = (scores || glia_fail_memory(error)) && glia_ranks_follow_store(t->j->ranks, t->j->store, true, error) &&
               (!t->j->held_out.count || t->j->task->score(t->j, false, scores, error)) &&
               ((*plain = glia_plain_scores(scores)) || glia_fail_memory(error));
     t->score_seconds = glia_now() - started;
@@ -261,8 +274,9 @@ static bool end_epoch(trainer *t, glia_error *error) {
     at->epoch++;
     at->position = 0;
     at->loss_sum = 0;
-    bool ok = (!best || glia_checkpoint_keep(&t->saved, scores, error)) && add_history(t, scores, loss, error) &&
-              announce(t, scores, loss, best, error) && save_if_due(t, true, error);
+    bool ok = !leads(t->j->ranks) ||
+              ((!best || glia_checkpoint_keep(&t->saved, scores, error)) && add_history(t, scores, loss, error) &&
+               announce(t, scores, loss, best, error) && save_if_due(t, true, error));
     json_decref(scores);
     return ok;
 }
@@ -285,6 +299,13 @@ static bool load_weights(trainer *t, glia_error *error) {
                             j->store, j->monitor, error);
 }
 
+static bool start_alike(trainer *t, glia_error *error) {
+    job *j = t->j;
+    return (!leads(j->ranks) || load_weights(t, error)) &&
+           glia_ranks_follow(j->ranks, &t->saved.state, sizeof t->saved.state, error) &&
+           glia_ranks_follow_store(j->ranks, j->store, false, error);
+}
+
 static bool run_epochs(trainer *t, double started, glia_error *error) {
     run_state *at = &t->saved.state;
     t->saved_at = t->sitting_started = glia_now();
@@ -304,6 +325,8 @@ static bool run_epochs(trainer *t, double started, glia_error *error) {
 static bool salvage(trainer *t, glia_error *error) {
     const run_state *at = &t->saved.state;
     const run_folder *folder = t->saved.folder;
+    if (!folder)
+        return false;
     if (error->status == GLIA_ERROR_CANCELLED && save(t, error))
         return glia_fail(error, GLIA_ERROR_CANCELLED,
                          "stopped after %lld steps and saved; to go on, run the same command with -o %s --resume",
@@ -333,17 +356,19 @@ static void introduce(const trainer *t) {
     glia_say(j->monitor, "Training %s%s (%" PRId64 " parameters) for %s in batches of %zu, on %d thread%s with %s.",
              j->problem.head_only ? "the head of " : "", j->network->name, parameters, length, t->batch, threads,
              threads == 1 ? "" : "s", glia_context_kernels(j->context));
+    if (j->ranks)
+        glia_say(j->monitor, "Sharing each batch among %d ranks.", glia_ranks_count(j->ranks));
 }
 
 bool glia_train_steps(job *j, const run_folder *folder, double started, json_t *history, glia_error *error) {
     trainer t = {j, .saved = {j, folder, history}};
     glia_error cause = {0};
     bool ok = prepare(&t, &cause) && (t.order = glia_allocate((size_t)t.steps * t.batch, sizeof *t.order, &cause)) &&
-              load_weights(&t, &cause);
+              start_alike(&t, &cause);
     if (ok)
         introduce(&t);
     ok = ok && glia_job_compute_features(j, &cause) && (run_epochs(&t, started, &cause) || salvage(&t, &cause)) &&
-         glia_checkpoint_use_best(&t.saved, &cause);
+         (!folder || glia_checkpoint_use_best(&t.saved, &cause));
     if (!ok && error)
         *error = cause;
     glia_checkpoint_free(&t.saved);

@@ -43,7 +43,7 @@ static bool merge_spellings(const table *t, table_column *column, input_notes *n
     bool ok = ranked && places;
     for (size_t i = 0; ok && i < column->words.count && ranked[i].count; i++) {
         const char *word = vocabulary_word(&column->words, ranked[i].word);
-        int64_t place = glia_names_find_value(&kept, word);
+        int64_t place = i ? glia_names_find_value(&kept, word) : -1;
         if (place >= 0)
             ok = glia_note(notes, NOTE_REPAIRED, t->path, 0, error, "in column \"%s\", \"%s\" is read as \"%s\"",
                            column->format.name, word, vocabulary_word(&kept.exact, (size_t)place));

@@ -236,7 +236,7 @@ void glia_lower_binary(lowering *l) {
         value a = y, b = l->in[next];
         int type = l->code >= EQUAL ? AS_BOOL : a.type;
         y = broadcast_known(l, (value[]){a, b}, 2, type);
-        for (int64_t i = 0; y.known && i < value_count(y); i++)
+        for (int64_t i = 0; a.known && b.known && y.known && i < value_count(y); i++)
             if (!fold(l, a.type == AS_FLOAT, element_at(a, y, i), element_at(b, y, i), &y.known[i]))
                 y.known = NULL;
         y = y.known ? y : value_of(binary(l, a, b), type);

@@ -58,7 +58,7 @@ void glia_lower_constant_of_shape(lowering *l) {
 void glia_lower_expand(lowering *l) {
     value x = l->in[0];
     int given = shape_input(l, 1), rank = (int)max64(given, x.shape.rank);
-    element dims[GLIA_MAX_RANK];
+    element dims[GLIA_MAX_RANK] = {{0}};
     for (int from_end = 1; given >= 0 && from_end <= rank; from_end++) {
         element own = from_end <= x.shape.rank ? glia_dim_element(x, x.shape.rank - from_end) : (element){1};
         element wanted = from_end <= given ? l->in[1].known[given - from_end] : (element){1};

@@ -234,7 +234,7 @@ static value take_known(glia_graph *graph, value v, int axis, value indices, gli
 
 /* The axis goes first, so that each of its steps is a row to look up, and the indices' axes come back to its place. */
 static value look_up(glia_graph *graph, value v, int axis, value indices) {
-    int rank = v.shape.rank, added = indices.shape.rank, first[GLIA_MAX_RANK], back[GLIA_MAX_RANK];
+    int rank = v.shape.rank, added = indices.shape.rank, first[GLIA_MAX_RANK], back[GLIA_MAX_RANK] = {0};
     for (int i = 0; i < rank; i++)
         first[i] = !i ? axis : i - (i <= axis);
     for (int i = 0; i < rank + added - 1; i++)

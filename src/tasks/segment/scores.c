@@ -99,17 +99,34 @@ static void warn_of_one_class(const job *j, const segment_task *t) {
                   present ? "only one value" : "nothing");
 }
 
+static bool add_other_ranks(const job *j, class_overlap *sums, glia_error *error) {
+    class_overlap *all = glia_ranks_collect(j->ranks, sums, MOST_MASK_CLASSES * sizeof *sums, error);
+    if (!all)
+        return false;
+    memset(sums, 0, MOST_MASK_CLASSES * sizeof *sums);
+    for (int i = 0; i < glia_ranks_count(j->ranks) * MOST_MASK_CLASSES; i++) {
+        class_overlap *sum = &sums[i % MOST_MASK_CLASSES];
+        sum->truth += all[i].truth;
+        sum->predicted += all[i].predicted;
+        sum->both += all[i].both;
+    }
+    free(all);
+    return true;
+}
+
 bool glia_segment_score(job *j, bool full, json_t *scores, glia_error *error) {
     segment_task *t = j->state;
     memset(t->overlaps, 0, sizeof t->overlaps);
     bool ok = (t->model.scores || glia_segmenter_attach(&t->model, j->graph, error)) &&
               (t->scored || (t->scored = glia_allocate(j->held_out.count, sizeof *t->scored, error)));
-    for (size_t i = 0; ok && i < j->held_out.count; i++) {
+    portion part = glia_ranks_part(j->ranks, j->held_out.count);
+    for (size_t i = part.first; ok && i < part.first + part.count; i++) {
         t->scored[i].example = j->held_out.items[i];
         ok = glia_progress(j->monitor, j->trained ? "scoring" : "validating", j->task->unit, (int64_t)i,
                            (int64_t)j->held_out.count, error) &&
              score_picture(j, full, &t->scored[i], error);
     }
+    ok = ok && add_other_ranks(j, t->overlaps, error);
     if (ok && full)
         warn_of_one_class(j, t);
     return ok && glia_json_merge(scores, summarise(t->overlaps, t->set.legend.count), error) &&

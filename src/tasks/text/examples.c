@@ -252,18 +252,27 @@ bool glia_examples_fill(const job *j, const text_examples *e, batch *b, int64_t 
     return true;
 }
 
+/* Where the results of the `index`th held-out text start, or after the last, where all end. */
+static size_t result_start(const job *j, const text_examples *e, size_t classes, bool tags, size_t index) {
+    return !tags ? index * classes : e->starts[index < j->held_out.count ? j->held_out.items[index] : e->count];
+}
+
 void *glia_examples_infer(job *j, const text_examples *e, const tag_set *tags, glia_error *error) {
-    size_t count = j->held_out.count, classes = json_array_size(json_object_get(j->record, "classes"));
+    size_t classes = json_array_size(json_object_get(j->record, "classes"));
     text_network network = {j->graph, j->context, e->encoder.feature_count, classes, tags, j->monitor};
-    encoded_text *texts = glia_allocate(count, sizeof *texts, error);
+    portion part = glia_ranks_part(j->ranks, j->held_out.count);
+    encoded_text *texts = glia_allocate(part.count, sizeof *texts, error);
     int32_t *results =
-        texts ? glia_allocate(tags ? e->starts[e->count] : count * classes, sizeof *results, error) : NULL;
-    for (size_t i = 0; results && i < count; i++) {
-        size_t example = j->held_out.items[i], start = e->starts[example];
-        texts[i] = (encoded_text){e->ids + start * network.features, (size_t)e->lengths[example],
-                                  results + (tags ? start : i * classes)};
+        texts ? glia_allocate(result_start(j, e, classes, tags, j->held_out.count), sizeof *results, error) : NULL;
+    for (size_t i = 0; results && i < part.count; i++) {
+        size_t example = j->held_out.items[part.first + i];
+        texts[i] = (encoded_text){e->ids + e->starts[example] * network.features, (size_t)e->lengths[example],
+                                  results + result_start(j, e, classes, tags, part.first + i)};
     }
-    if (results && !glia_text_run(network, texts, count, error)) {
+    size_t from = part.first ? result_start(j, e, classes, tags, part.first) : 0;
+    size_t own = result_start(j, e, classes, tags, part.first + part.count) - from;
+    if (results && (!glia_text_run(network, texts, part.count, error) ||
+                    !glia_ranks_gather(j->ranks, results, own * sizeof *results, error))) {
         free(results);
         results = NULL;
     }
