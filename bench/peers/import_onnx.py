@@ -17,7 +17,8 @@ ROUNDS = 5
 
 
 def milliseconds(work: Callable[[], object]) -> float:
-    times, end = [], time.perf_counter() + 0.3
+    times: list[float] = []
+    end = time.perf_counter() + 0.3
     while (start := time.perf_counter()) < end or len(times) < 3:
         work()
         times.append(time.perf_counter() - start)
