@@ -149,3 +149,22 @@ row english-corpus/skipgram 'spearman >= 0.36'
 row english-corpus/analogies 'analogy_accuracy >= 0.11'
 quick row english-corpus/cbow 'spearman >= 0.25' -m cbow
 row english-corpus/glove 'spearman >= 0.25' -m glove
+
+# ---- Reading and listening ----
+
+using ocr captchas/{train,test}
+quick row captchas/crnn 'accuracy >= 0.98'
+row captchas/lstm-ctc 'accuracy >= 0.80' -m lstm-ctc
+row captchas/cnn-multitask 'accuracy >= 0.80' -m cnn-multitask
+
+using ocr receipts/{train,test}
+row receipts/crnn 'cer <= 0.028'
+
+using transcribe an4/{train,test}.tsv
+quick row an4/lstm-ctc 'wer <= 0.14'
+
+using classify fsdd/{train,test}
+quick row fsdd/convnet 'accuracy >= 0.98'
+
+using generate fsdd/{train,test}
+quick row fsdd/wavenet 'nll <= 2.95'

@@ -103,6 +103,7 @@ typedef struct {
     /* embed: NULL if the model does not know the words. `labels` are the nearest words, scored by their cosines. */
     const float *vector;
     size_t vector_size;
+    const char *text; /* ocr and transcribe: UTF-8; `score` is its probability */
 } glia_answer;
 
 /* ---- Examples ---- */

@@ -1,4 +1,4 @@
-/* Ops and layers for sequences: embeddings, recurrence, 1-D convolution and a conditional random field.
+/* Ops and layers for sequences: embeddings, recurrence, 1-D convolution, a conditional random field and CTC.
  *
  * A batch of sequences is [batch, time, features], padded at the end, with int32 `lengths` [batch]. Padding never
  * changes a result. Wherever `lengths` is taken, NULL means that every sequence fills the batch, and a length outside 0
@@ -53,6 +53,11 @@ GLIA_API glia_tensor *glia_conv1d(glia_scope scope, const char *name, glia_tenso
 GLIA_API glia_tensor *glia_conv1d_max(glia_scope scope, const char *name, glia_tensor *x, glia_tensor *lengths, int out,
                                       int size);
 
+/* These two take [batch, channels, time, width], as glia_convolve does. The first keeps the time, and no step of its
+ * result depends on a later one. The second's windows do not overlap. */
+GLIA_API glia_tensor *glia_convolve_causal(glia_tensor *x, glia_tensor *weight, int dilation);
+GLIA_API glia_tensor *glia_max_pool_by(glia_tensor *x, int time, int width);
+
 /* ---- Recurrence ---- */
 
 /* PyTorch's equations and order of gates. GLIA_RNN has one gate, with tanh. */
@@ -104,6 +109,13 @@ GLIA_API glia_tensor *glia_crf_loss(glia_tensor *emissions, glia_tensor *transit
 
 /* The best paths by Viterbi's algorithm: int32 [batch, time], with -1 for padding. */
 GLIA_API glia_tensor *glia_crf_decode(glia_tensor *emissions, glia_tensor *transitions, glia_tensor *lengths);
+
+/* ---- Connectionist temporal classification ---- */
+
+/* The negative log-likelihood [batch] of `labels`, int32 [batch, longest], summed over all their alignments with
+ * `logits` [batch, time, classes]. Class 0 is the blank, and labels end at the first that is not another class, such as
+ * -1. Labels that cannot fit their steps give infinity, and no gradient. */
+GLIA_API glia_tensor *glia_ctc_loss(glia_tensor *logits, glia_tensor *labels, glia_tensor *lengths);
 
 GLIA_END
 #endif

@@ -94,6 +94,16 @@ typedef struct {
 GLIA_API glia_summary *glia_predict_files(const char *model, glia_prediction prediction, glia_options options,
                                           glia_error *error);
 
+typedef struct {
+    const char *path;  /* a folder, which gets a file for each sample, or one file for all, such as a .wav */
+    size_t count;      /* default 1 */
+    const char *label; /* one of the model's classes; by default each in turn */
+} glia_sampling;
+
+/* Draws from a generative model; the setting "seed" applies. The result's table "files" has "output" and "label". */
+GLIA_API glia_summary *glia_generate(const char *model, glia_sampling sampling, glia_options options,
+                                     glia_error *error);
+
 /* The format follows from the name: .onnx, or .vec for word vectors. The result has "output". */
 GLIA_API glia_summary *glia_export(const char *model, const char *path, glia_options options, glia_error *error);
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 const cli_command *const cli_commands[] = {
-    &cli_train,  &cli_check, &cli_eval, &cli_predict,    &cli_export, &cli_info,
-    &cli_models, &cli_bench, &cli_help, &cli_completion, NULL,
+    &cli_train, &cli_check,  &cli_eval,  &cli_predict, &cli_sample,     &cli_export,
+    &cli_info,  &cli_models, &cli_bench, &cli_help,    &cli_completion, NULL,
 };
 
 #define LEARNING "train check"
@@ -17,6 +17,7 @@ const cli_option cli_options[] = {
     {"check", 'o', "output", "PAGE", "where to draw the labels on sample images; by default runs/check.html"},
     {"predict", 'o', "output", "PATH",
      "write what the name asks for: .csv, .tsv, .jsonl, .txt, or a folder of pictures"},
+    {"sample", 'o', "output", "PATH", "a folder, for a file each, or one .wav file"},
     {"export", 'o', "output", "FILE", "the file to write, in the format that its name asks for: .onnx"},
 
     {LEARNING, 0, "epochs", "N", "passes over the data", SETTING},
@@ -37,6 +38,10 @@ const cli_option cli_options[] = {
     {"predict", 0, "top", "N", "list the N likeliest classes"},
     {"predict eval export info", 0, "classes", "FILE", "class names, one a line, for weights that have none", SETTING},
 
+    {"sample", 'n', "count", "N", "how many to draw; by default one"},
+    {"sample", 0, "label", "CLASS", "the class to draw; by default each in turn"},
+    {"sample", 0, "seed", "N", "the same seed gives the same samples", SETTING},
+
     {"bench", 0, "train", NULL, "time a training step in place of a forward pass"},
     {"bench", 0, "batch", "N", "examples in each step; by default 1, or the recipe's with --train", SETTING},
     {"bench", 0, "profile", NULL, "show each step's time beside the least that this machine could take"},
@@ -47,7 +52,7 @@ const cli_option cli_options[] = {
      SETTING},
     {LEARNING " eval predict export info bench", 0, "size", "N|WxH", "the size in pixels at which images are used",
      SETTING},
-    {LEARNING " eval predict export info bench", 0, "set", "KEY=VALUE",
+    {LEARNING " eval predict sample export info bench", 0, "set", "KEY=VALUE",
      "any other setting, once per key; `glia info NETWORK` lists them"},
 
     {NULL, 0, "json", NULL, "print the result as JSON"},

@@ -69,6 +69,7 @@ static const struct {
     {&glia_chain_ids_op, NULL, NULL, {glia_sequence_job}},
     {&glia_update_rows_op, NULL, NULL, {glia_sequence_job}},
     {&glia_crf_loss_op, NULL, NULL, {glia_sequence_job}},
+    {&glia_ctc_loss_op, NULL, NULL, {glia_sequence_job}},
     {&glia_crf_decode_op, NULL, NULL, {glia_sequence_job}},
     {&glia_max_over_time_op, NULL, NULL, {glia_sequence_job}},
     {&glia_unconvolve_max_op, NULL, NULL, {glia_sequence_job}},

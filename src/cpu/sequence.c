@@ -1,4 +1,4 @@
-/* Tables of rows, CRFs and the maximum over time. */
+/* Tables of rows, CRFs, CTC and the maximum over time. */
 #include "cpu/job.h"
 #include "cpu/sequence_simd.h"
 
@@ -122,6 +122,7 @@ static void update_rows(const operands *k, worker *w, int64_t first, int64_t end
     }
 EACH_EXAMPLE(crf_loss)
 EACH_EXAMPLE(crf_decode)
+EACH_EXAMPLE(ctc_loss)
 EACH_EXAMPLE(max_over_time)
 EACH_EXAMPLE(unconvolve_max)
 
@@ -143,6 +144,7 @@ job *glia_sequence_job(const job *base) {
                    {&glia_update_rows_op, update_rows},
                    {&glia_crf_loss_op, crf_loss},
                    {&glia_crf_decode_op, crf_decode},
+                   {&glia_ctc_loss_op, ctc_loss},
                    {&glia_max_over_time_op, max_over_time},
                    {&glia_unconvolve_max_op, unconvolve_max}};
     const node *n = base->step->node;

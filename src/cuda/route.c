@@ -26,7 +26,7 @@ route glia_route(const plan *p, const node *n) {
         return BY_HOST;
     if (p->reference)
         return BY_REFERENCE;
-    if (glia_convolution_pass(n) != NO_CONVOLUTION)
+    if (glia_convolution_pass(n) != NO_CONVOLUTION && !n->attr.ints[WINDOW_CAUSAL])
         return sees_one_pixel(n->attr.ints) ? BY_PRODUCT : BY_CONVOLUTION;
     if (is_op(n, "matmul"))
         return BY_PRODUCT;

@@ -1,4 +1,4 @@
-option(GLIA_MEDIA "Read JPEG, PNG, WebP, TIFF, BMP and GIF; IDX and PNM need no media library" ON)
+option(GLIA_MEDIA "Read JPEG, PNG, WebP, TIFF, BMP, GIF and audio; IDX and PNM need no media library" ON)
 option(GLIA_DOWNLOADS "Download hf:OWNER/NAME; what is already cached needs no library" ON)
 
 glia_core_sources(image_settings.c image.c image_prep.c image_render.c image_resample.c outline.c)
@@ -30,3 +30,5 @@ add_subdirectory(boxes)
 add_subdirectory(table)
 add_subdirectory(masks)
 add_subdirectory(text)
+add_subdirectory(audio)
+add_subdirectory(strips)

@@ -140,3 +140,13 @@ bool glia_list_folder(const char *folder, string_list *files, string_list *folde
                       glia_error *error) {
     return start(&(walker){.files = files, .folders = folders, .notes = notes}, folder, error);
 }
+
+char *glia_path_from(const char *list, const char *cell, glia_error *error) {
+    int folder = cell[0] == '/' ? 0 : (int)(glia_base_name(list) - list);
+    while (cell[0] == '.' && (cell[1] == '/' || cell[1] == '\\'))
+        cell += 2;
+    char *path = glia_format(error, "%.*s%s", folder, list, cell);
+    for (char *c = path ? path + folder : NULL; c && (c = strchr(c, '\\'));)
+        *c = '/';
+    return path;
+}

@@ -33,6 +33,9 @@ const char *glia_base_name(const char *path);
 /* The same, with its `length` up to its last dot. */
 const char *glia_stem_of(const char *path, size_t *length);
 
+/* A path that the file `list` gives, which starts from its folder and may have Windows' backslashes. To be freed. */
+char *glia_path_from(const char *list, const char *cell, glia_error *error);
+
 /* Whether `length` bytes of `text` are one of the lower-case `words` (such as "val valid"), in any letter case. */
 bool glia_is_one_of(const char *text, size_t length, const char *words);
 

@@ -16,18 +16,21 @@ extern const glia_network glia_ssd_network, glia_yolo_network, glia_faster_rcnn_
 extern const glia_network glia_text_cnn_network, glia_text_rnn_network, glia_text_stacked_rnn_network,
     glia_text_birnn_network, glia_skipgram_network, glia_cbow_network, glia_glove_network, glia_bilstm_crf_network,
     glia_cnn_crf_network;
+extern const glia_network glia_crnn_network, glia_line_lstm_network, glia_multitask_network, glia_speech_lstm_network,
+    glia_wavenet_network;
 
 static const glia_network *const networks[] = {
-    &glia_convnet_network,     &glia_lenet5_network,   &glia_alexnet_network,      &glia_nin_network,
-    &glia_vgg16_network,       &glia_vgg19_network,    &glia_googlenet_network,    &glia_resnet20_network,
-    &glia_resnet18_network,    &glia_resnet34_network, &glia_resnet50_network,     &glia_resnet101_network,
-    &glia_resnet152_network,   &glia_xception_network, &glia_mobilenet_network,    &glia_mobilenetv2_network,
-    &glia_densenet121_network, &glia_logistic_network, &glia_mlp_classify_network, &glia_linear_network,
-    &glia_mlp_regress_network, &glia_unet_network,     &glia_fcn_network,          &glia_segnet_network,
-    &glia_deeplab_network,     &glia_ssd_network,      &glia_yolo_network,         &glia_faster_rcnn_network,
-    &glia_mask_rcnn_network,   &glia_text_cnn_network, &glia_text_rnn_network,     &glia_text_stacked_rnn_network,
-    &glia_text_birnn_network,  &glia_skipgram_network, &glia_cbow_network,         &glia_glove_network,
-    &glia_bilstm_crf_network,  &glia_cnn_crf_network,
+    &glia_convnet_network,     &glia_lenet5_network,      &glia_alexnet_network,      &glia_nin_network,
+    &glia_vgg16_network,       &glia_vgg19_network,       &glia_googlenet_network,    &glia_resnet20_network,
+    &glia_resnet18_network,    &glia_resnet34_network,    &glia_resnet50_network,     &glia_resnet101_network,
+    &glia_resnet152_network,   &glia_xception_network,    &glia_mobilenet_network,    &glia_mobilenetv2_network,
+    &glia_densenet121_network, &glia_logistic_network,    &glia_mlp_classify_network, &glia_linear_network,
+    &glia_mlp_regress_network, &glia_unet_network,        &glia_fcn_network,          &glia_segnet_network,
+    &glia_deeplab_network,     &glia_ssd_network,         &glia_yolo_network,         &glia_faster_rcnn_network,
+    &glia_mask_rcnn_network,   &glia_text_cnn_network,    &glia_text_rnn_network,     &glia_text_stacked_rnn_network,
+    &glia_text_birnn_network,  &glia_skipgram_network,    &glia_cbow_network,         &glia_glove_network,
+    &glia_bilstm_crf_network,  &glia_cnn_crf_network,     &glia_crnn_network,         &glia_line_lstm_network,
+    &glia_multitask_network,   &glia_speech_lstm_network, &glia_wavenet_network,
 };
 
 size_t glia_catalogue_count(void) {

@@ -1,6 +1,8 @@
 /* Products: matmul, convolution, and convolution's two gradients. The reference kernels sum in float64. */
 #include "ops/window.h"
 
+#include <glia/sequence.h>
+
 PORTABLE void matmul_kernel(const operands *k, int64_t item) {
     const view *a = &k->in[0], *b = &k->in[1];
     int ta = k->attr.ints[TRANSPOSE_A] != 0, tb = k->attr.ints[TRANSPOSE_B] != 0;
@@ -221,7 +223,10 @@ static glia_tensor *convolve_sample(sampler *s) {
     }
     glia_tensor *x =
         glia_sample(s, (glia_shape){4, {sample_int(s, 1, 1 + s->scale), in * options.groups, side[0], side[1]}});
-    return glia_convolve(x, glia_sample(s, (glia_shape){4, {out * options.groups, in, size[0], size[1]}}), options);
+    glia_tensor *weight = glia_sample(s, (glia_shape){4, {out * options.groups, in, size[0], size[1]}});
+    if (kind == ANY && size[1] <= side[1] && !sample_int(s, 0, 2))
+        return glia_convolve_causal(x, weight, sample_int(s, 1, 4 * s->scale));
+    return glia_convolve(x, weight, options);
 }
 
 static glia_tensor *transposed_sample(sampler *s) {
@@ -265,6 +270,13 @@ static attributes convolve_attributes(glia_convolve_options o) {
 
 glia_tensor *glia_convolve(glia_tensor *x, glia_tensor *weight, glia_convolve_options options) {
     return APPLY(&glia_convolve_op, convolve_attributes(options), x, weight);
+}
+
+glia_tensor *glia_convolve_causal(glia_tensor *x, glia_tensor *weight, int dilation) {
+    attributes attr = convolve_attributes((glia_convolve_options){.dilation = {dilation}});
+    attr.ints[WINDOW_PAD] = (glia_dim(weight, 2) - 1) * max64(dilation, 1);
+    attr.ints[WINDOW_CAUSAL] = true;
+    return APPLY(&glia_convolve_op, attr, x, weight);
 }
 
 glia_tensor *glia_convolve_transposed(glia_tensor *x, glia_tensor *weight, glia_tensor *like,

@@ -1,7 +1,6 @@
 /* A linear-chain conditional random field (Lafferty, McCallum and Pereira, 2001). A work item is one sequence. */
-#define EXP expf
-#define EACH(i, count) for (int64_t i = 0, end_ = (count); i < end_; i++) // NOLINT(bugprone-macro-parentheses)
-#define FOLD(how, i, count) EACH(i, count)
+#include "ops/plain_loops.h"
+
 #include "ops/chains.h"
 
 PORTABLE void crf_loss_kernel(const operands *k, int64_t example) {

@@ -12,7 +12,7 @@ static bool is_worth_splitting(const node *n, const glia_tensor *x, const glia_t
     for (int along = 0; along < 2; along++) {
         int64_t side = glia_dim(x, 2 + along);
         if (ints[WINDOW_SIZE + along] != 3 || ints[WINDOW_STRIDE + along] != 1 || ints[WINDOW_PAD + along] != apart ||
-            ints[WINDOW_DILATION + along] != apart || apart == 1 || side < apart)
+            ints[WINDOW_DILATION + along] != apart || apart == 1 || side < apart || ints[WINDOW_CAUSAL])
             return false;
         pixels *= side;
         tiled *= round_up(side, apart * TILE);

@@ -37,6 +37,7 @@ GLIA_BEGIN
     OTHER(count) \
     KERNEL(crf_decode) \
     KERNEL(crf_loss) \
+    KERNEL(ctc_loss) \
     KERNEL(crop_masks) \
     KERNEL(decode_boxes) \
     OTHER(dropout) \

@@ -3,6 +3,8 @@
 #include "ops/elementwise.h"
 #include "ops/window.h"
 
+#include <glia/sequence.h>
+
 /* With `largest`, the second output is the tap of the first largest value. */
 PORTABLE void pool_window(const operands *k, int64_t item, bool largest) {
     const view *x = &k->in[0];
@@ -122,7 +124,8 @@ static bool pooled_shape(node *n, const glia_tensor *x, glia_shape *y) {
     if (!glia_window_shape(n, x, y))
         return false;
     for (int along = 0; along < 2; along++)
-        if (2 * ints[WINDOW_PAD + along] > ints[WINDOW_SIZE + along] || ints[WINDOW_DILATION + along] != 1)
+        if (2 * ints[WINDOW_PAD + along] > ints[WINDOW_SIZE + along] || ints[WINDOW_DILATION + along] != 1 ||
+            ints[WINDOW_CAUSAL])
             return glia_refuse(n, "a pool's padding is at most half its size, and it has no dilation");
     return true;
 }
@@ -223,6 +226,10 @@ const op glia_max_unpool_op = {
 
 glia_tensor *glia_max_pool(glia_tensor *x, glia_pool options) {
     return APPLY(&glia_max_pool_op, pool_attributes(options), x);
+}
+
+glia_tensor *glia_max_pool_by(glia_tensor *x, int time, int width) {
+    return APPLY(&glia_max_pool_op, INTS(time, width, 0, 0, 1, 1, time, width, 1), x);
 }
 
 glia_tensor *glia_max_unpool(glia_tensor *x, glia_tensor *pooled) {

@@ -20,6 +20,7 @@ bool glia_window_shape(node *n, const glia_tensor *input, glia_shape *output) {
         int64_t room = size + 2 * pad - (ints[WINDOW_SIZE + along] - 1) * ints[WINDOW_DILATION + along] - 1;
         if (size == GLIA_FREE)
             continue;
+        room -= !along && ints[WINDOW_CAUSAL] ? pad : 0;
         room += ints[WINDOW_CEIL] ? stride - 1 : 0;
         if (room < 0)
             return glia_refuse(n, "the input is smaller than the window");

@@ -6,17 +6,20 @@
 
 GLIA_BEGIN
 
-/* The attributes. The first four are pairs, for height then width. A convolution's size is its weight's. */
-enum { WINDOW_STRIDE = 0, WINDOW_PAD = 2, WINDOW_DILATION = 4, WINDOW_SIZE = 6, WINDOW_GROUPS = 8, WINDOW_CEIL };
+/* The attributes. The first four are pairs, for height then width. A convolution's size is its weight's. A causal
+ * window has no padding below the input. */
+enum { WINDOW_STRIDE = 0, WINDOW_PAD = 2, WINDOW_DILATION = 4, WINDOW_SIZE = 6 };
+enum { WINDOW_GROUPS = 8, WINDOW_CEIL, WINDOW_CAUSAL };
 #define WINDOW_NAMES \
-    .ints = {"stride_y", "stride_x", "pad_y", "pad_x", "dilation_y", "dilation_x", "size_y", "size_x", "groups", "ceil"}
+    .ints = {"stride_y", "stride_x", "pad_y",  "pad_x", "dilation_y", "dilation_x", \
+             "size_y",   "size_x",   "groups", "ceil",  "causal"}
 
 /* The attributes that ONNX's convolutions and pools share. */
 #define ONNX_WINDOW(ints) \
     INTS_ATTRIBUTE("kernel_shape", 2, (ints)[WINDOW_SIZE], (ints)[WINDOW_SIZE + 1]), \
         INTS_ATTRIBUTE("strides", 2, (ints)[WINDOW_STRIDE], (ints)[WINDOW_STRIDE + 1]), \
-        INTS_ATTRIBUTE("pads", 4, (ints)[WINDOW_PAD], (ints)[WINDOW_PAD + 1], (ints)[WINDOW_PAD], \
-                       (ints)[WINDOW_PAD + 1])
+        INTS_ATTRIBUTE("pads", 4, (ints)[WINDOW_PAD], (ints)[WINDOW_PAD + 1], \
+                       (ints)[WINDOW_CAUSAL] ? 0 : (ints)[WINDOW_PAD], (ints)[WINDOW_PAD + 1])
 
 /* Along height (0) or width (1): the input that an output reads with one tap. It may lie outside the input. */
 PORTABLE int64_t window_input(const attributes *a, int along, int64_t output, int64_t tap) {

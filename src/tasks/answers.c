@@ -183,7 +183,29 @@ bool glia_answers_write_item(answer_writer *writer, json_t *item, glia_error *er
     return glia_answers_write_json(writer, item, 9, error);
 }
 
+static bool write_transcript(answer_writer *writer, const char *input, const glia_answer *answer, glia_error *error) {
+    writer->answered++;
+    if (writer->format == ANSWERS_JSON)
+        return glia_answers_write_json(
+            writer, json_pack("{sosssf}", "input", glia_json_text(input), "text", answer->text, "score", answer->score),
+            7, error);
+    if (writer->format == ANSWERS_TEXT) {
+        write_text(writer, input, &(glia_answer){.labels = &(glia_label){answer->text, 0, answer->score}, 1});
+        return true;
+    }
+    if (!writer->headed)
+        fprintf(writer->stream, "path%ctext%cscore\n", writer->separator, writer->separator);
+    writer->headed = true;
+    glia_csv_write_cell(writer->stream, input, writer->separator);
+    fputc(writer->separator, writer->stream);
+    glia_csv_write_cell(writer->stream, answer->text, writer->separator);
+    fprintf(writer->stream, "%c%s\n", writer->separator, glia_float_text(answer->score).text);
+    return true;
+}
+
 bool glia_answers_write(answer_writer *writer, const char *input, const glia_answer *answer, glia_error *error) {
+    if (answer->text)
+        return write_transcript(writer, input, answer, error);
     if (answer->boxes) {
         writer->answered++;
         if (writer->format == ANSWERS_JSON)

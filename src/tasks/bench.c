@@ -56,6 +56,7 @@ static bool feed_noise(subject *s, size_t count, glia_error *error) {
                 ((float *)array->memory)[k] = whole ? (float)random_below(&noise, classes) : random_uniform(&noise);
             else if (array->values.type == GLIA_INT32)
                 ((int32_t *)array->memory)[k] =
+                    (int32_t)array->least +
                     (int32_t)random_below(&noise, array->kinds ? (uint64_t)array->kinds : classes);
     }
     r->call.learning_rate = 1e-3F;

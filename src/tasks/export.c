@@ -11,8 +11,9 @@
 static bool write_onnx(const glia_model *model, const char *name, const char *path, glia_error *error) {
     if (!model->file.graph)
         return glia_fail(error, GLIA_ERROR_UNSUPPORTED, "%s has no network to export", name);
-    onnx_export_options options = {model->file.record, .planar = !strcmp(glia_model_input(model), "image"),
-                                   .without = "tags" /* decoding them is the host's part */};
+    /* Decoding tags and drawing samples step by step are the host's part. */
+    onnx_export_options options = {model->file.record, .planar = glia_find_input(model->file.graph, "image") != NULL,
+                                   .without = strcmp(glia_model_task(model), "generate") == 0 ? "step" : "tags"};
     return glia_onnx_export(path, model->file.graph, options, error);
 }
 

@@ -14,13 +14,24 @@ extern const decoder glia_regress_array_decoder;
 extern const decoder glia_detect_decoder;
 extern const decoder glia_segment_decoder;
 extern const decoder glia_classify_text_decoder, glia_embed_decoder, glia_tag_decoder;
+extern const decoder glia_classify_audio_decoder, glia_generate_audio_decoder, glia_ocr_decoder,
+    glia_transcribe_decoder;
 
 static const decoder *const decoders[] = {
-    &glia_classify_image_decoder, &glia_classify_table_decoder,
-    &glia_classify_array_decoder, &glia_regress_table_decoder,
-    &glia_regress_array_decoder,  &glia_segment_decoder,
-    &glia_detect_decoder,         &glia_classify_text_decoder,
-    &glia_embed_decoder,          &glia_tag_decoder,
+    &glia_classify_image_decoder,
+    &glia_classify_table_decoder,
+    &glia_classify_array_decoder,
+    &glia_regress_table_decoder,
+    &glia_regress_array_decoder,
+    &glia_segment_decoder,
+    &glia_detect_decoder,
+    &glia_classify_text_decoder,
+    &glia_embed_decoder,
+    &glia_tag_decoder,
+    &glia_ocr_decoder,
+    &glia_transcribe_decoder,
+    &glia_classify_audio_decoder,
+    &glia_generate_audio_decoder,
 };
 
 static bool find_decoder(glia_model *model, glia_error *error) {

@@ -38,7 +38,9 @@ static bool answer(const task *t, glia_predictor *predictor, glia_prediction pre
                    glia_error *error) {
     atomic_file file = {0};
     if (!t->predict)
-        return glia_fail(error, GLIA_ERROR_ARGUMENT, "this model was trained on arrays, so it cannot read files");
+        return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s",
+                         t->sample ? "this model generates, and has no answers; use `glia sample`"
+                                   : "this model was trained on arrays, so it cannot read files");
     bool ok = !prediction.path || (glia_atomic_open(&file, prediction.path, error) && (writer->stream = file.stream));
     FILE *unwanted = ok &&!writer->stream ? writer->stream = fopen("/dev/null", "we") : NULL;
     ok = ok && (writer->stream || glia_fail_errno(error, "/dev/null"));

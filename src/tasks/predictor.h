@@ -14,6 +14,11 @@ static inline float label_threshold(const json_t *record) {
     return (float)glia_json_get_number(json_object_get(record, "validation"), "threshold", 0.5);
 }
 
+/* A batch's time, for its longest sequence. There are few of these, so that plans are used again. */
+static inline int64_t padded_length(int64_t length) {
+    return round_up(max64(length, 1), length < 16 ? 2 : INT64_C(1) << (60 - __builtin_clzll((uint64_t)length)));
+}
+
 /* One row of the table in tasks/model.c. */
 typedef struct {
     const char *task, *input;

@@ -36,6 +36,9 @@ static const char style[] =
     "\nfigure small{display:block;color:var(--soft)}.bad{color:var(--bad)}\n"
     ".scenes{display:flex;flex-wrap:wrap;gap:14px}.scenes figure:has(img){width:auto}\n"
     ".scenes figure img{display:inline;width:auto;max-width:100%;max-height:none;margin:0 2px}\n"
+    ".strips{display:flex;flex-wrap:wrap;gap:10px}.strips figure:has(img){width:auto;max-width:100%}\n"
+    ".strips figure img{width:auto;max-width:100%;min-height:40px;max-height:none}.strips audio{display:block}\n"
+    ".strips bdi{font:15px/1.7 ui-monospace,monospace;white-space:pre-wrap}.strips mark{padding:2px 0}\n"
     ".text{width:320px;margin-bottom:6px;font-size:14px}.tagged{margin:10px 0;padding:10px 14px;font-size:15px;"
     "line-height:1.9}\nmark{color:inherit;background:#2f6fde26;border-radius:4px;padding:2px 4px}"
     "mark.wrong{background:#dc3c4240}\nmark sub:not(:empty){font-size:10px;font-weight:600;margin-left:4px;"
@@ -47,7 +50,7 @@ void glia_page_begin(page *p, const char *title) {
     fputs("<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" "
-          "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n<title>",
+          "content=\"default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'\">\n<title>",
           p->stream);
     glia_page_text(p, title);
     fprintf(p->stream, "</title>\n<style>\n%s</style>\n<body><h1>", style);
@@ -179,11 +182,9 @@ void glia_page_bars(page *p, const char *const *names, const double *values, siz
     fputs("</table>\n", p->stream);
 }
 
-void glia_page_picture(page *p, const char *media_type, const void *bytes, size_t size, const char *description) {
+static void write_source(page *p, const char *media_type, const void *bytes, size_t size) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    fputs("<img alt=\"", p->stream);
-    glia_page_text(p, description);
-    fprintf(p->stream, "\" src=\"data:%s;base64,", media_type);
+    fprintf(p->stream, " src=\"data:%s;base64,", media_type);
     for (size_t start = 0; start < size; start += 3) {
         uint32_t group = 0;
         for (size_t i = start; i < start + 3; i++)
@@ -192,4 +193,17 @@ void glia_page_picture(page *p, const char *media_type, const void *bytes, size_
             fputc(start + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=', p->stream);
     }
     fputs("\">", p->stream);
+}
+
+void glia_page_picture(page *p, const char *media_type, const void *bytes, size_t size, const char *description) {
+    fputs("<img alt=\"", p->stream);
+    glia_page_text(p, description);
+    fputc('"', p->stream);
+    write_source(p, media_type, bytes, size);
+}
+
+void glia_page_sound(page *p, const void *wav, size_t size) {
+    fputs("<audio controls", p->stream);
+    write_source(p, "audio/wav", wav, size);
+    fputs("</audio>", p->stream);
 }

@@ -9,7 +9,8 @@
 #include <stdio.h>
 
 /* Write markup of one's own to `stream`, and text through glia_page_text. Numbers print with a decimal point. The
- * classes "gallery" (of small figures), "scenes" (of large ones) and "matrix" (a table) are styled. */
+ * classes "gallery" (of small figures), "scenes" (of large ones), "strips" (of wide ones) and "matrix" (a table) are
+ * styled. */
 typedef struct {
     FILE *stream;
     locale_t locale; /* the thread's own, from glia_page_begin to glia_page_end */
@@ -47,5 +48,8 @@ void glia_page_bars(page *p, const char *const *names, const double *values, siz
 
 /* An image file's bytes, inline. */
 void glia_page_picture(page *p, const char *media_type, const void *bytes, size_t size, const char *description);
+
+/* A player for a WAV file's bytes. */
+void glia_page_sound(page *p, const void *wav, size_t size);
 
 #endif

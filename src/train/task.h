@@ -22,6 +22,7 @@
 
 typedef struct task task;
 struct answer_writer;
+struct sample_order;
 
 /* A task numbers its examples from 0, with those of separate validation data last. */
 typedef struct {
@@ -81,7 +82,7 @@ typedef struct {
     struct batch_array {
         const char *name;
         glia_array values;
-        int64_t kinds; /* for timing on noise: integers are below this; by default, below the problem's outputs */
+        int64_t least, kinds; /* see glia_batch_range */
         void *memory;
         size_t capacity;
     } arrays[MAX_FEEDS];
@@ -142,6 +143,10 @@ struct task {
 
     /* Answers one file, folder or "-"; see tasks/answers.h. */
     bool (*predict)(glia_predictor *predictor, const char *input, struct answer_writer *writer, glia_error *error);
+
+    /* Only if it generates: draws samples into files of that format, such as "wav"; see tasks/sampling.h. */
+    bool (*sample)(glia_predictor *predictor, struct sample_order *order, glia_error *error);
+    const char *sample_format;
 };
 
 /* ---- For `read` ---- */
@@ -174,6 +179,12 @@ glia_built glia_job_network(job *j, glia_scope scope, glia_tensor *input);
 
 /* Room for the values of the input called `name`; not zeroed. */
 void *glia_batch_add(batch *b, const char *name, glia_type type, glia_shape shape, glia_error *error);
+
+/* For timing on noise: the last array has `kinds` integers from `least` up, where by default it has classes. */
+static inline void glia_batch_range(batch *b, int64_t least, int64_t kinds) {
+    b->arrays[b->array_count - 1].least = least;
+    b->arrays[b->array_count - 1].kinds = kinds;
+}
 
 /* Runs the inference graph over the examples. Returns its float32 output of that name, [count, *width], to be freed. */
 float *glia_job_infer(job *j, example_list examples, const char *output, size_t *width, glia_error *error);

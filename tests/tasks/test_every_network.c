@@ -35,8 +35,8 @@ static bool has_width(const glia_network *network) {
 
 static void trains_saves_reloads_and_predicts(void **state) {
     const glia_network *network = *state;
-    if (strcmp(network->task, "segment") == 0 || strcmp(network->task, "detect") == 0)
-        skip(); /* test_segment.c and test_detect.c train each of those */
+    if (strcmp(network->task, "classify") != 0 && strcmp(network->task, "regress") != 0)
+        skip(); /* each other task's own test trains its networks */
     bool images = network->input == GLIA_INPUT_IMAGE;
     const char *validation = images ? "val" : "val.csv", *key = strcmp(network->task, "regress") == 0 ? "rmse" : "loss";
     glia_training training = {network->task, images ? "train" : "train.csv", .validation = validation,

@@ -9,6 +9,7 @@
 #define FOLD(how, i, count) PRAGMA(omp simd reduction(how)) for (int64_t i = 0; i < (count); i++)
 // NOLINTEND(bugprone-macro-parentheses)
 
+#include "ops/alignments.h"
 #include "ops/cells.h"
 #include "ops/chains.h"
 
@@ -65,6 +66,10 @@ static void crf_loss(const operands *k, int64_t example) {
 
 static void crf_decode(const operands *k, int64_t example) {
     chain_decode(k, example, true);
+}
+
+static void ctc_loss(const operands *k, int64_t example) {
+    align(k, example, true);
 }
 
 INLINE void max_of_columns(sheet x, int64_t length, float *values, float *steps, int64_t part) {
@@ -190,6 +195,7 @@ const sequence_simd OWN(sequence) = {
     {{lstm_forward, gru_forward, rnn_forward}, {lstm_backward, gru_backward, rnn_backward}},
     crf_loss,
     crf_decode,
+    ctc_loss,
     max_over_time,
     unconvolve_max,
     update_row,

@@ -34,17 +34,6 @@ typedef struct {
     size_t line_capacity;
 } reading;
 
-/* Lists made on Windows have backslashes. To be freed. */
-static char *full_path(const reading *r, const char *cell, glia_error *error) {
-    int folder = cell[0] == '/' ? 0 : (int)(glia_base_name(r->path) - r->path);
-    while (cell[0] == '.' && (cell[1] == '/' || cell[1] == '\\'))
-        cell += 2;
-    char *path = glia_format(error, "%.*s%s", folder, r->path, cell);
-    for (char *c = path ? path + folder : NULL; c && (c = strchr(c, '\\'));)
-        *c = '/';
-    return path;
-}
-
 static int picture_column(const char *const *cells, int count) {
     for (int i = 0; i < count; i++)
         if (glia_has_picture_name(cells[i]))
@@ -60,7 +49,7 @@ static void preview(const csv_row *row, void *user) {
         r->only_flags &= i == r->picture || i == r->group || (row->lengths[i] == 1 && strchr("01", row->cells[i][0]));
     if (r->picture < 0 || r->found)
         return;
-    char *path = full_path(r, row->cells[r->picture], NULL);
+    char *path = glia_path_from(r->path, row->cells[r->picture], NULL);
     r->found = path && access(path, F_OK) == 0;
     free(path);
 }
@@ -163,7 +152,7 @@ static bool add_row(reading *r, image_list *list, const csv_row *row, glia_error
         return glia_note(r->notes, NOTE_SKIPPED, r->path, row->line, error, "it names no picture");
     r->line = row->line;
     size_t known = r->paths.count;
-    char *path = full_path(r, row->cells[r->picture], error);
+    char *path = glia_path_from(r->path, row->cells[r->picture], error);
     int64_t picture = path ? glia_vocabulary_add(&r->paths, path, strlen(path), error) : -1;
     free(path);
     if (picture < 0 || !glia_grow(&r->lines, &r->line_capacity, r->paths.count, sizeof *r->lines, error) ||

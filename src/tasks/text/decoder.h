@@ -12,11 +12,6 @@
 #define TOKENS_INPUT "tokens"
 #define FORBIDDEN_INPUT "forbidden"
 
-/* A batch's time, for its longest text. There are few of these, so that plans are used again. */
-static inline int64_t padded_length(int64_t length) {
-    return round_up(max64(length, 1), length < 16 ? 2 : INT64_C(1) << (60 - __builtin_clzll((uint64_t)length)));
-}
-
 typedef struct {
     const int32_t *ids; /* [length, features] */
     size_t length;

@@ -246,7 +246,7 @@ bool glia_examples_fill(const job *j, const text_examples *e, batch *b, int64_t 
                                   (glia_shape){3, {(int64_t)b->count, *time, j->problem.channels}}, error);
     if (!ids)
         return false;
-    b->arrays[b->array_count - 1].kinds = j->problem.height;
+    glia_batch_range(b, 0, j->problem.height);
     for (size_t i = 0; e && b->examples && i < b->count; i++)
         fill_example(e, b, i, memset(ids + i * each, -1, each * sizeof *ids));
     return true;
