@@ -67,6 +67,13 @@ def parts: {
   detectors: (stored("detectors") | table(
     ["Network", "Work", "Batch", "glia, ms", "torchvision, ms", "Speed"];
     (.network | code), .mode, .batch, (.ms, .peer_ms | figure), (.ratio | times))),
+  text: (stored("text") | map(select(.network)) | table(
+    ["Network", "Work", "Batch", "glia, ms", "PyTorch, ms", "Speed"];
+    (.network | code), .mode, .batch, (.ms, .peer_ms | figure), (.peer_ms / .ms | times))),
+  word_vectors: ([stored("text"; "skipgram")] | table(
+    ["Epochs", "glia, s", "gensim, s", "Speed", "glia's WordSim", "gensim's", "glia's analogies", "gensim's"];
+    .epochs, (.seconds, .peer_seconds | figure), (.peer_seconds / .seconds | times),
+    (.spearman, .peer_spearman, .analogies, .peer_analogies | figure))),
   csv: (stored("csv") | table(
     ["Rows from", "File, MB", "glia, s", "pandas, s", "glia, MB", "pandas, MB"];
     .row, (.file_megabytes, .seconds, .peer_seconds, .megabytes, .peer_megabytes | figure))),

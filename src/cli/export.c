@@ -19,8 +19,9 @@ static int run(const cli_call *call) {
 const cli_command cli_export = {
     .name = "export",
     .operands = "MODEL",
-    .summary = "write a model as ONNX",
+    .summary = "write a model as ONNX, or word vectors as text",
     .details = "Writes MODEL's network and weights to the file that -o names, for other runtimes.\n",
-    .examples = {{"Write a model for ONNX Runtime", "glia export runs/1 -o model.onnx"}},
+    .examples = {{"Write a model for ONNX Runtime", "glia export runs/1 -o model.onnx"},
+                 {"Write word vectors for gensim", "glia export runs/2 -o words.vec"}},
     .run = run,
 };

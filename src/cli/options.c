@@ -18,7 +18,7 @@ const cli_option cli_options[] = {
     {"predict", 'o', "output", "PATH",
      "write what the name asks for: .csv, .tsv, .jsonl, .txt, or a folder of pictures"},
     {"sample", 'o', "output", "PATH", "a folder, for a file each, or one .wav file"},
-    {"export", 'o', "output", "FILE", "the file to write, in the format that its name asks for: .onnx"},
+    {"export", 'o', "output", "FILE", "the file to write, in the format that its name asks for: .onnx or .vec"},
 
     {LEARNING, 0, "epochs", "N", "passes over the data", SETTING},
     {LEARNING, 0, "time", "DURATION", "fit the whole schedule into this time, such as 90s, 10m or 2h", SETTING},
@@ -30,12 +30,13 @@ const cli_option cli_options[] = {
     {LEARNING, 0, "target", "COLUMN", "what to predict; by default the last column", SETTING},
     {LEARNING, 0, "ignore", "COLUMNS", "columns to leave out, with commas between", SETTING},
     {LEARNING, 0, "input", "KIND", "what a CSV holds, if it is inferred wrongly", SETTING, "table|text|image|audio"},
-    {LEARNING, 0, "from", "WEIGHTS", "start from a glia model, a safetensors file or hf:OWNER/NAME", SETTING},
+    {LEARNING, 0, "from", "WEIGHTS", "start from a glia model, safetensors, ONNX, word vectors or hf:OWNER/NAME",
+     SETTING},
     {LEARNING, 0, "pretrained", NULL, "start from the network's published weights, downloading them once", SETTING},
     {LEARNING, 0, "freeze", NULL, "train only the head", SETTING},
     {"train", 0, "resume", NULL, "continue RUN exactly, or extend it with more --epochs"},
 
-    {"predict", 0, "top", "N", "list the N likeliest classes"},
+    {"predict", 0, "top", "N", "list the N likeliest classes, or nearest words"},
     {"predict eval export info", 0, "classes", "FILE", "class names, one a line, for weights that have none", SETTING},
 
     {"sample", 'n', "count", "N", "how many to draw; by default one"},

@@ -56,11 +56,13 @@ static int run(const cli_call *call) {
 const cli_command cli_train = {
     .name = "train",
     .operands = "TASK DATA",
-    .summary = "learn a model from images or a table",
+    .summary = "learn a model from images, a table or text",
     .details =
-        "Learns a model. TASK is classify, regress, detect or segment. DATA is a folder with a folder of images per "
+        "Learns a model. TASK is classify, regress, detect, segment, tag or embed. DATA is a folder with a folder of "
+        "images per "
         "class, an IDX images file with its labels beside it, a CSV or TSV file, a folder of images with Pascal VOC, "
-        "COCO or YOLO labels, or a folder with images/ and masks/. The format, the classes, a network that "
+        "COCO or YOLO labels, a folder with images/ and masks/, texts with labels, CoNLL columns, or plain text. The "
+        "format, the classes, a network that "
         "suits them and the validation split are inferred, printed and saved.\n"
         "The run folder gets the best model (model.safetensors), the state for --resume, and report.html, with "
         "curves, scores and the worst mistakes. An existing run is never overwritten. Ctrl-C saves and stops.\n",

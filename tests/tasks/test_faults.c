@@ -120,6 +120,7 @@ typedef struct scenario {
     const char *task, *network;
     const char *settings[5];
     const char *data;
+    long spared; /* allocations that are passed over after each that fails, to save time */
 } scenario;
 
 static double take_number(glia_summary *summary, const char *key) {
@@ -178,7 +179,9 @@ static double predict_from_memory(const scenario *s, glia_error *error) {
                      (const char *[]){"3", "2020-01-02", "oslo", "a", "1"}, 1};
     glia_model *model = glia_model_load("model", (glia_model_options){0}, error);
     glia_predictor *predictor = model ? glia_predictor_create(model, (glia_predictor_options){1}, error) : NULL;
-    const glia_answer *answer = !predictor                       ? NULL
+    const glia_answer *answer = !predictor ? NULL
+                                : !strcmp(glia_model_input(model), "text")
+                                    ? glia_predict_texts(predictor, SETTINGS("a b"), 1, error)
                                 : glia_model_column_count(model) ? glia_predict_rows(predictor, row, error)
                                                                  : glia_predict_pixels(predictor, &picture, 1, error);
     double value = answer ? answer->value + answer->score : NAN;
@@ -223,7 +226,7 @@ static void fail_each(const scenario *s, fault_kind kind) {
     assert_ok(!isnan(whole), error);
     attempt(s, kind, 0, &error); /* whatever is loaded once is now loaded, so this count will repeat */
     long events = fault.count, errors = 0;
-    for (long failing = 1; failing <= events; failing++) {
+    for (long failing = 1; failing <= events; failing += 1 + (kind == ALLOCATIONS) * s->spared) {
         double value = attempt(s, kind, failing, &error);
         errors += isnan(value) != 0;
         if (isnan(value) ? error.status == GLIA_OK || !*error.message : value != whole)
@@ -277,6 +280,21 @@ static void a_picture_classifier_survives_every_fault(void **state) {
     survive((scenario){NULL, "classify", "lenet5", {"epochs=1", "width=0.1", "size=16", "batch=4"}, "pictures"});
 }
 
+static void the_text_tasks_survive_faults(void **state) {
+    (void)state;
+    static const char *const cases[][4] = {
+        {"classify", "text-cnn", "windows=2", "__label__x a b\n__label__y __label__X b\n__label__y c\n__label__x a\n"},
+        {"tag", "cnn-crf", "layers=1", "a/B-X b/I-X\nb/O\nc/I-X a/O\na/O\n"},
+        {"embed", "glove", "window=2", "a b c d\nd c e a\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *const *c = cases[i];
+        survive((scenario){NULL, c[0], c[1], {"epochs=1", "width=0.02", c[2]}, scratch_text("a.txt", c[3]), 16});
+        assert_int_equal(rename("model", "out"), 0);
+        assert_int_equal(nftw(".", remove_output, 8, FTW_DEPTH), 0);
+    }
+}
+
 static void a_networks_description_is_whole_or_an_error(void **state) {
     (void)state;
     fail_each(&(scenario){describe_network, .network = "logistic"}, ALLOCATIONS);
@@ -287,6 +305,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(an_exact_regression_survives_every_fault, enter_scratch, leave_scratch),
         cmocka_unit_test_setup_teardown(a_trained_classifier_survives_every_fault, enter_scratch, leave_scratch),
         scratch_test(a_picture_classifier_survives_every_fault),
+        scratch_test(the_text_tasks_survive_faults),
         scratch_test(a_networks_description_is_whole_or_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define LABEL_PREFIX "__label__"
+#define TEXT_NAMES "text sentence review tweet"
 #define LABEL_NAMES "label labels class category sentiment target tags"
 
 const glia_setting glia_labelled_settings[] = {
@@ -33,7 +34,7 @@ struct labelled_reader {
     const char *path;
     labelled_options options;
     const char *separators, *group;
-    token_list labels;
+    token_list labels, words;
     region scratch; /* for one text */
 
     text_reader *lines;
@@ -168,8 +169,9 @@ static bool is_flag_column(const labelled_reader *r, int column) {
 }
 
 static bool read_cells(labelled_reader *r, const csv_row *row, glia_error *error) {
-    bool ok = true;
-    for (const char *at = r->target < 0 ? "" : row->cells[r->target]; ok && *at; at += *at != '\0') {
+    bool ok = true,
+         blank = r->target < 0 || glia_cell_is_missing(row->cells[r->target], row->lengths[r->target], false);
+    for (const char *at = blank ? "" : row->cells[r->target]; ok && *at; at += *at != '\0') {
         token label = {at, strcspn(at, r->separators)};
         at += label.length;
         ok = add_label(r, label, error);
@@ -198,14 +200,15 @@ static bool next_row(labelled_reader *r, labelled_text *next, glia_error *error)
     return r->options.unlabelled || read_cells(r, &row, error);
 }
 
-/* A wide table needs long texts to count as texts, since names and addresses have a few words too. */
+/* Beside other columns, texts must be long or be called so, since names and addresses have a few words too. */
 static bool has_texts(const labelled_reader *r) {
     int others = 0;
     for (int i = 0; i < glia_csv_layout(r->csv)->columns; i++)
         others += is_spare(r, i) && i != r->target && !is_flag_column(r, i);
     const token_survey *survey = &r->looks[r->text].survey;
     double words = words_in(*survey) / (double)max64((int64_t)r->rows, 1);
-    return others <= 4 && words >= (others ? 10 : r->target < 0 ? 5 : 2.5);
+    bool called_so = is_named(glia_csv_layout(r->csv)->names[r->text], TEXT_NAMES);
+    return others <= 4 && words >= (called_so ? 2.5 : others ? 10 : r->target < 0 ? 5 : 2.5);
 }
 
 /* ---- JSON Lines ---- */
@@ -248,6 +251,9 @@ static const char *plain_text(labelled_reader *r, const json_t *value, glia_erro
 }
 
 static bool read_object(labelled_reader *r, text_line line, labelled_text *next, glia_error *error) {
+    if (*line.bytes == '[')
+        return glia_fail(error, GLIA_ERROR_DATA,
+                         "expected one JSON object on each line; `jq -c '.[]'` turns an array into that");
     json_decref(r->object);
     if (!(r->object = glia_json_parse(line.bytes, line.length, error)))
         return false;
@@ -278,22 +284,19 @@ static bool is_label(token word) {
 
 /* Labels may stand at either end. */
 static bool read_line(labelled_reader *r, token line, labelled_text *next, glia_error *error) {
-    for (int side = 0; side < 2 && memmem(line.text, line.length, LABEL_PREFIX, strlen(LABEL_PREFIX));) {
-        trim_cell(&line.text, &line.length);
-        size_t length = 0;
-        while (length < line.length && !strchr(" \t", line.text[side ? line.length - 1 - length : length]))
-            length++;
-        token word = {side ? line.text + line.length - length : line.text, length};
-        if (!is_label(word)) {
-            side++;
-            continue;
-        }
-        if (!add_label(r, (token){word.text + strlen(LABEL_PREFIX), length - strlen(LABEL_PREFIX)}, error))
-            return false;
-        line = (token){side ? line.text : line.text + length, line.length - length};
-        trim_cell(&line.text, &line.length);
-    }
     next->text = line;
+    if (!memmem(line.text, line.length, LABEL_PREFIX, strlen(LABEL_PREFIX)))
+        return true;
+    if (!glia_tokenize(TOKENS_SPACED, NULL, line, &r->words, error))
+        return false;
+    const token *first = r->words.items, *end = first + r->words.count;
+    while (first < end && (is_label(*first) || is_label(end[-1]))) {
+        token word = is_label(*first) ? *first++ : *--end;
+        if (!add_label(r, (token){word.text + strlen(LABEL_PREFIX), word.length - strlen(LABEL_PREFIX)}, error))
+            return false;
+    }
+    next->text =
+        first < end ? (token){first->text, (size_t)(end[-1].text - first->text) + end[-1].length} : (token){""};
     return true;
 }
 
@@ -347,6 +350,7 @@ void glia_labelled_close(labelled_reader *r) {
     json_decref(r->first);
     free(r->looks);
     free(r->labels.items);
+    free(r->words.items);
     free(r);
 }
 

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/monitor.h"
 #include "base/random.h"
+#include "data/table/csv.h"
 #include "data/text/labelled.h"
 #include "tasks/classify/classes.h"
 #include "tasks/text/examples.h"
@@ -51,14 +52,14 @@ static void free_state(void *state) {
 
 /* ---- Reading ---- */
 
-/* "Spam" and "spam" are one label, but "A" and "a" may be two. */
+/* "Spam" and "spam" are one label. */
 static int64_t number_label(job *j, token typed, const char *path, int64_t line, glia_error *error) {
     name_set *names = &((text_task *)j->state)->names;
     int64_t name = glia_vocabulary_find(&names->exact, typed.text, typed.length);
     if (name >= 0)
         return name;
     char *copy = glia_format(error, "%.*s", (int)typed.length, typed.text);
-    if (copy && typed.length > 1 && (name = glia_names_find(names, copy, typed.length)) >= 0)
+    if (copy && (name = glia_names_find_value(names, copy)) >= 0)
         name = glia_note(&j->notes, NOTE_REPAIRED, path, line, error, "\"%s\" is read as \"%s\"", copy,
                          vocabulary_word(&names->exact, (size_t)name))
                    ? name
@@ -127,7 +128,7 @@ static bool assign_labels(job *j, text_task *t, const char *const *names, size_t
         ok = glia_names_add(&classes, names[i], error) >= 0;
     for (const label *l = t->given; ok && l < t->given + t->given_count; l++) {
         const char *name = vocabulary_word(&t->names.exact, (size_t)l->name);
-        int64_t index = glia_names_find(&classes, name, strlen(name));
+        int64_t index = glia_names_find_value(&classes, name);
         if (index < 0 && !unknown++)
             glia_warn(j->monitor, "training had no class \"%s\"; such labels %s", name,
                       several ? "are not scored" : "count as mistakes");
@@ -172,6 +173,9 @@ static bool read_texts(job *j, glia_error *error) {
         names[i] = j->trained ? glia_classes_name(j, i) : vocabulary_word(&t->names.exact, i);
     if (!j->trained)
         qsort((void *)names, count, sizeof *names, by_name);
+    if (several && !j->trained)
+        glia_say(j->monitor, "A text may have several labels.%s",
+                 glia_csv_is_named(j->data) ? " If a cell is one label, add --set separator=none." : "");
     t->classes.tunes_threshold = several;
     if (!assign_labels(j, t, names, count, several, error))
         return false;

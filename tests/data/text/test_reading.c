@@ -183,7 +183,8 @@ static void labelled_files_of_every_form(void **state) {
         {"c.csv", "id,comment,a,b\n7,\"one, two and three\",1,1\n8,it is four of them now,0,1\n"},
         {"d.jsonl", "{\"id\":\"a long name indeed\",\"body\":\"one, two and "
                     "three\",\"labels\":[\"a\",\"b\"]}\n\n{\"labels\":\"b\",\"body\":\"it is four of them now\"}\n"},
-        {"e.txt", "__label__a __label__b one, two and three\r\n\r\nit is four of them now __label__b"},
+        {"f.csv", "text,label,seen\n\"one, two and three\",a;b,yes\nit is four of them now,b,no\n"},
+        {"e.txt", "__label__a\t__label__b\u00a0one, two and three\r\n\r\nit is four of them now __label__b"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         glia_error error = {0};
