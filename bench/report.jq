@@ -74,6 +74,12 @@ def parts: {
     ["Epochs", "glia, s", "gensim, s", "Speed", "glia's WordSim", "gensim's", "glia's analogies", "gensim's"];
     .epochs, (.seconds, .peer_seconds | figure), (.peer_seconds / .seconds | times),
     (.spearman, .peer_spearman, .analogies, .peer_analogies | figure))),
+  reading: (stored("reading") | map(select(.ms)) | table(
+    ["Network", "Input", "glia, ms", "PyTorch, ms", "Speed"];
+    (.row | code), .input, (.ms, .peer_ms | figure), (.peer_ms / .ms | times))),
+  sound: (stored("reading") | map(select(.audio)) | table(
+    ["Command", "Sound, s", "Rate, Hz", "Time, s", "Against real time", "Peak memory, MB"];
+    (.row | code), .audio, (.rate | whole), (.seconds | figure), (.audio / .seconds | figure) + "×", .megabytes)),
   csv: (stored("csv") | table(
     ["Rows from", "File, MB", "glia, s", "pandas, s", "glia, MB", "pandas, MB"];
     .row, (.file_megabytes, .seconds, .peer_seconds, .megabytes, .peer_megabytes | figure))),

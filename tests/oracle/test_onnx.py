@@ -14,7 +14,6 @@ from safetensors.numpy import load_file
 # The elementwise ops that only gradients, losses, optimisers and lowering emit.
 WITHOUT_ONNX = {"divide_or_zero", "blend", "blend_square", "sign", "inverse_root", "over_root", "power"}
 WITHOUT_ONNX |= {"gate", "where_equal", "leaky_gate", "sigmoid_slope", "tanh_slope"}
-WITHOUT_ONNX |= {"ctc_loss"}
 
 FIXED_SIZE = {"lenet5", "alexnet", "vgg16", "vgg19"}
 NETWORKS = [(entry["name"], []) for entry in glia("models", "classify")[0] if entry["input"] == "image"]
