@@ -1,6 +1,8 @@
 #include "cli/result.h"
 #include "cli/terminal.h"
 
+#include <string.h>
+
 glia_training cli_training(const cli_call *call) {
     return (glia_training){.task = call->operands[0],
                            .data = call->operands[1],
@@ -36,7 +38,9 @@ static void show(json_t *result) {
     if (json_object_get(result, "coefficients"))
         cli_show_next("to inspect  ", "info", cli_string_at(result, "run"), "");
     cli_show_next("to score    ", "eval", cli_string_at(result, "run"), "DATA");
-    cli_show_next("to use      ", "predict", cli_string_at(result, "run"), "INPUT...");
+    bool generates = strcmp(cli_string_at(result, "task"), "generate") == 0;
+    cli_show_next("to use      ", generates ? "sample" : "predict", cli_string_at(result, "run"),
+                  generates ? "-n 10 -o samples/" : "INPUT...");
 }
 
 static int run(const cli_call *call) {
@@ -56,14 +60,13 @@ static int run(const cli_call *call) {
 const cli_command cli_train = {
     .name = "train",
     .operands = "TASK DATA",
-    .summary = "learn a model from images, a table or text",
+    .summary = "learn a model from images, a table, text or audio",
     .details =
-        "Learns a model. TASK is classify, regress, detect, segment, tag or embed. DATA is a folder with a folder of "
-        "images per "
-        "class, an IDX images file with its labels beside it, a CSV or TSV file, a folder of images with Pascal VOC, "
-        "COCO or YOLO labels, a folder with images/ and masks/, texts with labels, CoNLL columns, or plain text. The "
-        "format, the classes, a network that "
-        "suits them and the validation split are inferred, printed and saved.\n"
+        "Learns a model. TASK is classify, regress, detect, segment, tag, embed, ocr, transcribe or generate. DATA is "
+        "a folder with a folder of images or recordings per class, an IDX images file with its labels beside it, a CSV "
+        "or TSV file, a folder of images with Pascal VOC, COCO, YOLO or ICDAR labels, a folder with images/ and "
+        "masks/, texts with labels, CoNLL columns, or plain text. The format, the classes, a network that suits them "
+        "and the validation split are inferred, printed and saved.\n"
         "The run folder gets the best model (model.safetensors), the state for --resume, and report.html, with "
         "curves, scores and the worst mistakes. An existing run is never overwritten. Ctrl-C saves and stops.\n",
     .examples =

@@ -248,7 +248,7 @@ static json_t *sum_up(session *s, glia_error *error) {
     job *j = &s->job;
     const run_folder *folder = &s->folder;
     json_t *result = json_pack(
-        "{sosososOsIsIsIsO*sfso}", "run", glia_json_text(folder->path), "model",
+        "{sssosososOsIsIsIsO*sfso}", "task", j->task->name, "run", glia_json_text(folder->path), "model",
         glia_json_text(folder->files[RUN_MODEL]), "report", glia_json_text(folder->files[RUN_REPORT]), "network",
         json_object_get(j->record, "network"), "training_examples", (json_int_t)glia_job_training_count(j),
         "validation_examples", (json_int_t)j->held_out.count, "epochs", (json_int_t)json_array_size(s->results.history),
