@@ -59,6 +59,8 @@ static const struct {
     {&glia_sum_unpool_op, "I", "I", {glia_slide_job}},
     {&glia_resize_op, "I", "I", {glia_resize_job}},
     {&glia_unresize_op, "I", "I", {glia_resize_job}},
+    {&glia_roi_align_op, "i", "i", {glia_align_job}},
+    {&glia_roi_unalign_op, "i", "i", {glia_align_job}},
     {&glia_matmul_op, "", "", {glia_direct_job, glia_weight_gradient_job}},
     {&glia_sum_op, "", "", {glia_reduce_job}},
     {&glia_max_op, "", "", {glia_reduce_job}},

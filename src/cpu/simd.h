@@ -49,9 +49,11 @@ typedef struct {
     lookahead *ahead;
 } slide;
 
-/* Pixel i of c is the sum, for n from starts[i] to starts[i + 1], of weights[n] times the pixel at a + offsets[n]. */
+/* Pixel i of c is the sum, for n from starts[i] to starts[i + 1], of weights[n] times the pixel at a + offsets[n].
+ * Unmixing adds c to a by the same weights. Unlike their neighbours, both touch only the channels that they are given.
+ */
 typedef struct {
-    const float *a;
+    float *a;
     sheet c;
     const int32_t *starts, *offsets;
     const float *weights;
@@ -89,7 +91,7 @@ typedef struct {
     void (*moments)(sheet record, sheet a, sheet b, int64_t rows, int64_t columns);
     void (*multiply)(const product *p);
     void (*slide[SLIDE_KINDS])(const slide *s);
-    void (*mix)(const mixture *m);
+    void (*mix)(const mixture *m), (*unmix)(const mixture *m);
     transform_function *from_inputs;
     winograd_form forms[2];
     const struct sequence_simd *sequence;

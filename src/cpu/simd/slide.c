@@ -104,10 +104,21 @@ void OWN(learn)(const slide *job) {
 void OWN(mix)(const mixture *job) {
     const mixture m = *job;
     for (int pixel = 0; pixel < m.pixels; pixel++)
-        for (int channel = 0; channel < m.channels; channel += LANES) {
+        ACROSS(m.channels, {
             vec sum = {0};
             for (int32_t n = m.starts[pixel]; n < m.starts[pixel + 1]; n++)
-                sum += load(m.a + m.offsets[n] + channel) * m.weights[n];
-            store(m.c.data + pixel * m.c.stride + channel, sum);
+                sum += load_part(m.a + m.offsets[n] + at, part) * m.weights[n];
+            store_part(m.c.data + pixel * m.c.stride + at, sum, part);
+        });
+}
+
+void OWN(unmix)(const mixture *job) {
+    const mixture m = *job;
+    for (int pixel = 0; pixel < m.pixels; pixel++)
+        for (int32_t n = m.starts[pixel]; n < m.starts[pixel + 1]; n++) {
+            float *to = m.a + m.offsets[n];
+            const float *from = m.c.data + pixel * m.c.stride, weight = m.weights[n];
+            ACROSS(m.channels,
+                   store_part(to + at, load_part(to + at, part) + load_part(from + at, part) * weight, part));
         }
 }

@@ -18,6 +18,7 @@ const simd OWN(simd) = {
     .multiply = OWN(multiply),
     .slide = {OWN(weigh), OWN(sum), OWN(max), OWN(select), OWN(learn)},
     .mix = OWN(mix),
+    .unmix = OWN(unmix),
     .from_inputs = OWN(from_inputs),
     .forms = {{3, OWN(from_weights3), OWN(to_outputs4), OWN(from_gradient4), OWN(to_weights3)},
               {5, OWN(from_weights5), OWN(to_outputs2), OWN(from_gradient2), OWN(to_weights5)}},

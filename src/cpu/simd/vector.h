@@ -121,7 +121,7 @@ void OWN(moments)(sheet record, sheet a, sheet b, int64_t rows, int64_t columns)
 void OWN(multiply)(const product *p);
 void OWN(weigh)(const slide *s), OWN(sum)(const slide *s), OWN(max)(const slide *s), OWN(select)(const slide *s),
     OWN(learn)(const slide *s);
-void OWN(mix)(const mixture *job);
+void OWN(mix)(const mixture *job), OWN(unmix)(const mixture *job);
 transform_function OWN(from_inputs), OWN(from_weights3), OWN(to_outputs4), OWN(from_gradient4), OWN(to_weights3),
     OWN(from_weights5), OWN(to_outputs2), OWN(from_gradient2), OWN(to_weights5);
 
