@@ -17,6 +17,18 @@ static json_t *tensor_json(const glia_tensor *t, const int *index) {
     return output ? json_pack("[ii]", index[t->node->id], output) : json_integer(index[t->node->id]);
 }
 
+bool glia_op_to_json(const node *n, json_t *json, glia_error *error) {
+    bool ok = glia_json_set(json, "op", json_string(n->op->name), error);
+    for (int i = 0; ok && i < MAX_INTS && n->op->ints[i]; i++)
+        ok = !n->attr.ints[i] || glia_json_set(json, n->op->ints[i], json_integer(n->attr.ints[i]), error);
+    for (int i = 0; ok && i < MAX_FLOATS && n->op->floats[i]; i++) {
+        float value = n->attr.floats[i]; /* JSON has no infinity, but this rounds to it */
+        ok = value == 0 || glia_json_set(json, n->op->floats[i],
+                                         glia_json_number(isinf(value) ? copysign(1e300, value) : value), error);
+    }
+    return ok;
+}
+
 static bool describe_node(const node *n, const int *index, json_t *json, glia_error *error) {
     if (n->op->kind == OP_HOST)
         return glia_fail(error, GLIA_ERROR_UNSUPPORTED, "a graph with the custom op \"%s\" cannot be saved",
@@ -36,14 +48,7 @@ static bool describe_node(const node *n, const int *index, json_t *json, glia_er
          glia_json_set(json, "inputs", json_array(), error);
     for (int i = 0; ok && i < n->input_count; i++)
         ok = glia_json_append(json_object_get(json, "inputs"), tensor_json(n->in[i], index), error);
-    for (int i = 0; ok && i < MAX_INTS && n->op->ints[i]; i++)
-        ok = !n->attr.ints[i] || glia_json_set(json, n->op->ints[i], json_integer(n->attr.ints[i]), error);
-    for (int i = 0; ok && i < MAX_FLOATS && n->op->floats[i]; i++) {
-        float value = n->attr.floats[i]; /* JSON has no infinity, but this rounds to it */
-        ok = value == 0 || glia_json_set(json, n->op->floats[i],
-                                         glia_json_number(isinf(value) ? copysign(1e300, value) : value), error);
-    }
-    return ok;
+    return ok && glia_op_to_json(n, json, error);
 }
 
 json_t *glia_graph_to_json(const glia_graph *graph, glia_error *error) {
@@ -74,14 +79,11 @@ json_t *glia_graph_to_json(const glia_graph *graph, glia_error *error) {
     return ok ? json : NULL;
 }
 
-/* `made` has the first output of each of `count` nodes. */
-static glia_tensor *read_tensor(const json_t *json, glia_tensor *const *made, size_t count) {
-    const json_t *first = json_is_array(json) ? json_array_get(json, 0) : json;
-    json_int_t id = json_integer_value(first), output = json_integer_value(json_array_get(json, 1));
-    if (!json_is_integer(first) || id < 0 || (size_t)id >= count || output < 0 ||
-        output >= output_count(made[id]->node))
-        return NULL;
-    return sibling(made[id], (int)output);
+static glia_tensor *read_tensor(const json_t *json, tensor_finder *find, void *user) {
+    glia_tensor *first = find(json_is_array(json) ? json_array_get(json, 0) : json, user);
+    json_int_t output = json_integer_value(json_array_get(json, 1));
+    return first && output >= 0 && output < output_count(first->node) ? output ? first->node->out[output] : first
+                                                                      : NULL;
 }
 
 static glia_tensor *read_source(glia_graph *graph, const json_t *json, bool input) {
@@ -99,21 +101,18 @@ static glia_tensor *read_source(glia_graph *graph, const json_t *json, bool inpu
     return (learned ? glia_parameter : glia_buffer)((glia_scope){.graph = graph}, name, entry.shape, (glia_init){0});
 }
 
-static glia_tensor *read_node(glia_graph *graph, const json_t *json, glia_tensor *const *made, size_t count) {
+glia_tensor *glia_op_from_json(glia_graph *graph, const json_t *json, tensor_finder *find, void *user) {
     const char *name = glia_json_get_text(json, "op", "");
-    graph->layer = glia_graph_format(graph, "%s", glia_json_get_text(json, "layer", ""));
-    if (!strcmp(name, glia_input_op.name) || !strcmp(name, glia_parameter_op.name))
-        return read_source(graph, json, !strcmp(name, glia_input_op.name));
     const json_t *inputs = json_object_get(json, "inputs");
     node model = {.op = glia_op_named(name),
                   .input_count = (int)min64((int64_t)json_array_size(inputs), MAX_INPUTS + 1)};
     if (!model.op)
         return glia_graph_fail(graph, "the op \"%s\" is unknown; a later version of glia may have it", name);
-    if (model.op->kind == OP_ASSIGN || model.input_count > MAX_INPUTS)
-        return glia_graph_fail(graph, "a stored graph changes no parameter, and a node has at most %d inputs",
-                               MAX_INPUTS);
+    if (model.op->kind == OP_ASSIGN || model.op->kind == OP_INPUT || model.op->kind == OP_PARAMETER ||
+        model.input_count > MAX_INPUTS)
+        return glia_graph_fail(graph, "a stored op changes no parameter, and has at most %d inputs", MAX_INPUTS);
     for (int i = 0; i < model.input_count; i++)
-        model.in[i] = read_tensor(json_array_get(inputs, (size_t)i), made, count);
+        model.in[i] = read_tensor(json_array_get(inputs, (size_t)i), find, user);
     for (int i = 0; i < MAX_INTS && model.op->ints[i]; i++)
         model.attr.ints[i] = json_integer_value(json_object_get(json, model.op->ints[i]));
     for (int i = 0; i < MAX_FLOATS && model.op->floats[i]; i++) {
@@ -124,21 +123,40 @@ static glia_tensor *read_node(glia_graph *graph, const json_t *json, glia_tensor
     return glia_append(graph, &model);
 }
 
+/* The first output of each node so far. */
+typedef struct {
+    glia_tensor **items;
+    size_t count;
+} made_nodes;
+
+static glia_tensor *find_by_index(const json_t *index, void *user) {
+    const made_nodes *made = user;
+    json_int_t id = json_integer_value(index);
+    return json_is_integer(index) && id >= 0 && (size_t)id < made->count ? made->items[id] : NULL;
+}
+
+static glia_tensor *read_node(glia_graph *graph, const json_t *json, made_nodes *made) {
+    const char *name = glia_json_get_text(json, "op", "");
+    graph->layer = glia_graph_format(graph, "%s", glia_json_get_text(json, "layer", ""));
+    if (!strcmp(name, glia_input_op.name) || !strcmp(name, glia_parameter_op.name))
+        return read_source(graph, json, !strcmp(name, glia_input_op.name));
+    return glia_op_from_json(graph, json, find_by_index, made);
+}
+
 glia_graph *glia_graph_from_json(glia_store *store, const json_t *json, glia_error *error) {
     glia_graph *graph = glia_graph_create(store, error);
     if (!graph)
         return NULL;
     const json_t *nodes = json_object_get(json, "nodes");
-    glia_tensor **made = glia_graph_allocate(graph, json_array_size(nodes), sizeof(glia_tensor *));
-    size_t count = 0;
-    while (made && count < json_array_size(nodes) &&
-           (made[count] = read_node(graph, json_array_get(nodes, count), made, count)))
-        count++;
+    made_nodes made = {glia_graph_allocate(graph, json_array_size(nodes), sizeof(glia_tensor *))};
+    while (made.items && made.count < json_array_size(nodes) &&
+           (made.items[made.count] = read_node(graph, json_array_get(nodes, made.count), &made)))
+        made.count++;
     graph->layer = "";
     const char *name;
     json_t *value;
     json_object_foreach (json_object_get(json, "outputs"), name, value) {
-        if (!glia_output(name, read_tensor(value, made, count)))
+        if (!glia_output(name, read_tensor(value, find_by_index, &made)))
             glia_graph_fail(graph, "the output \"%s\" names no tensor", name);
     }
     if (!graph->outputs)

@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "formats/graph_json.h"
 #include "formats/json.h"
+#include "formats/onnx/file.h"
 #include "graph/onnx.h"
 #include "graph/store.h"
 #include "ops/list.h"
@@ -225,6 +227,39 @@ static const char *name_of(exporter *e, const glia_tensor *t) {
     return e->names[t->id];
 }
 
+/* Their ONNX forms compute with free dimensions, or have shapes that depend on values. */
+static bool needs_note(const op *what) {
+    static const op *const ops[] = {&glia_adaptive_average_pool_op,
+                                    &glia_anchors_op,
+                                    &glia_decode_boxes_op,
+                                    &glia_max_unpool_op,
+                                    &glia_roi_align_op,
+                                    &glia_roi_pool_op,
+                                    &glia_select_boxes_op};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(ops); i++)
+        found |= ops[i] == what;
+    return found;
+}
+
+/* Says on the nodes from `first` on which op they stand for, so that glia can import it whole. */
+static void write_note(exporter *e, const node *n, size_t first) {
+    json_t *note = json_pack("{s[]}", "inputs");
+    bool ok = glia_op_to_json(n, note, &e->error);
+    for (int i = 0; ok && i < n->input_count; i++) {
+        const glia_tensor *leader = n->in[i]->node->out[0];
+        ok = glia_json_append(json_object_get(note, "inputs"),
+                              json_pack("[oi]", glia_json_text(e->names[leader->id]), (int)(n->in[i] - leader)),
+                              &e->error);
+    }
+    char *dumped = ok ? glia_json_dump(note, JSON_COMPACT, &e->error) : NULL;
+    for (size_t i = first; dumped && i < e->nodes.count; i++)
+        ((GliaOnnx__NodeProto *)e->nodes.items[i])->doc_string =
+            text(e, ONNX_NOTE "%s", i + 1 < e->nodes.count ? "" : dumped);
+    free(dumped);
+    json_decref(note);
+}
+
 static const char *export_op(exporter *e, const node *n) {
     bool known = n->op->onnx;
     for (int i = 0; i < n->input_count; i++)
@@ -232,9 +267,12 @@ static const char *export_op(exporter *e, const node *n) {
     e->writer.in[n->input_count] = NULL;
     e->layer = n->layer;
     e->writer.other = NULL;
+    size_t first = e->nodes.count;
     const char *result = known ? n->op->onnx(n, &e->writer) : NULL;
     if (e->writer.other)
         e->names[n->out[1]->id] = e->writer.other;
+    if (result && needs_note(n->op) && !e->error.status)
+        write_note(e, n, first);
     if (result)
         return result;
     const char *quoted = text(e, "\"%s\"", n->op->name);

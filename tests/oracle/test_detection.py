@@ -76,7 +76,7 @@ def test_scores_equal_pycocotools_on_the_written_results(model, data, tmp_path):
         np.testing.assert_allclose([scores[key], scores[key + "50"]], judge.stats[:2], rtol=0, atol=1e-5)
 
 
-def test_onnx_runtime_gives_glias_boxes(model, data, tmp_path):
+def test_the_export_gives_glias_boxes_in_onnx_runtime_and_when_imported(model, data, tmp_path):
     glia("export", model, "-o", tmp_path / "model.onnx")
     lines = glia("predict", model, data / "test/images", "--set", "threshold=0.1")[:8]
     pixels = np.stack([np.asarray(Image.open(line["input"])) for line in lines]).transpose(0, 3, 1, 2)
@@ -89,3 +89,7 @@ def test_onnx_runtime_gives_glias_boxes(model, data, tmp_path):
         rows[:, :4] = rows[:, :4].clip(0, [WIDTH, HEIGHT] * 2)
         expected = [[*box["box"], box["score"], classes.index(box["label"])] for box in line["boxes"]]
         np.testing.assert_allclose(rows, np.reshape(expected, (-1, 6)), rtol=0, atol=2e-3)
+
+    (scores,), (imported,) = glia("eval", model, data), glia("eval", tmp_path / "model.onnx", data)
+    for key in ["map", "map50", "threshold", "recall"] + ["mask_map"] * (model.name == "mask-rcnn"):
+        assert imported[key] == pytest.approx(scores[key], abs=1e-4)

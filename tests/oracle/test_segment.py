@@ -103,6 +103,8 @@ def test_onnx_runtime_and_pytorch_give_glias_masks(tmp_path, network):
     (logits,) = session.run(["logits"], {"image": pixels})
     assert len(set(values(line["output"]))) > 1
     assert (logits.argmax(1).ravel() == values(line["output"])).mean() > 0.999
+    glia("predict", path, tmp_path / "new.png", "-o", tmp_path / "imported.png")
+    assert (values(tmp_path / "imported.png") == values(line["output"])).mean() > 0.999
 
     odd = np.ascontiguousarray(pixels[:, :, :75, :101])
     (logits,) = session.run(["logits"], {"image": odd})

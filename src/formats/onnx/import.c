@@ -1,6 +1,7 @@
 #include "formats/onnx/import.h"
 
 #include "base/error.h"
+#include "formats/graph_json.h"
 #include "formats/json.h"
 #include "formats/onnx/lowering.h"
 #include "graph/onnx.h"
@@ -45,12 +46,18 @@ static value find(importer *im, const char *name) {
     return entry ? entry->v : (value){0};
 }
 
+/* What follows ONNX_NOTE, or NULL if the node has no note. */
+static const char *note_of(const GliaOnnx__NodeProto *n) {
+    return n->doc_string && !strncmp(n->doc_string, ONNX_NOTE, strlen(ONNX_NOTE)) ? n->doc_string + strlen(ONNX_NOTE)
+                                                                                  : NULL;
+}
+
 static void check_ops(importer *im) {
     const char *missing = "";
     for (size_t i = 0; i < im->file->graph->n_node && strlen(missing) < sizeof im->graph->error.message; i++) {
         const GliaOnnx__NodeProto *n = im->file->graph->node[i];
         bool standard = glia_is_standard_domain(n->domain);
-        if (standard && im->file->opset > 0 && glia_lowering_named(n->op_type))
+        if (note_of(n) || (standard && im->file->opset > 0 && glia_lowering_named(n->op_type)))
             continue;
         int64_t opset = standard ? im->file->opset : 0;
         for (size_t j = 0; !standard && j < im->file->model->n_opset_import; j++)
@@ -142,10 +149,30 @@ static glia_tensor *make_output(importer *im, const char *name) {
 
 /* ---- Nodes ---- */
 
+static glia_tensor *find_by_name(const json_t *name, void *user) {
+    importer *im = user;
+    return glia_tensor_of(im->graph, find(im, json_string_value(name)));
+}
+
+static void follow_note(importer *im, const GliaOnnx__NodeProto *n) {
+    json_t *note = json_loads(note_of(n), 0, NULL);
+    glia_tensor *result = note && n->n_output ? glia_op_from_json(im->graph, note, find_by_name, im) : NULL;
+    if (result && result->type == GLIA_FLOAT32)
+        define(im, n->output[0], (named){value_of(result, AS_FLOAT)});
+    else
+        glia_graph_fail(im->graph, "the note on its node is damaged");
+    json_decref(note);
+}
+
 static void lower_node(importer *im, const GliaOnnx__NodeProto *n, int64_t batch) {
     glia_graph *graph = im->graph;
     const lowering_row *row = glia_lowering_named(n->op_type);
     graph->layer = glia_graph_format(graph, "%s", n->name && *n->name ? n->name : n->n_output ? n->output[0] : "");
+    if (note_of(n)) {
+        if (*note_of(n))
+            follow_note(im, n);
+        return;
+    }
     lowering l = {graph, im->file, n, im->file->opset, batch, row->code};
     l.in = glia_graph_allocate(graph, n->n_input + MOST_NODE_INPUTS, sizeof(value));
     l.out = glia_graph_allocate(graph, n->n_output + MAX_OUTPUTS, sizeof(value));
