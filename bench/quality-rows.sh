@@ -4,6 +4,7 @@
 #   using TASK TRAIN TEST [METHOD]          the data of the rows below it, inside DATA
 #   [quick] row NAME 'SCORE >= FLOOR' ...   trains with the remaining words as options; --quick runs those marked
 #
+# A row may have more floors, after commas.
 # A METHOD is a function that takes the options, trains into the folder $run and prints the scores as JSON.
 
 # ---- Images ----
@@ -80,7 +81,7 @@ done
 
 using segment camvid/train camvid/test
 row camvid/unet 'miou >= 0.42' --set void=11
-row camvid/segnet 'miou >= 0.38' -m segnet --pretrained --set void=11
+row camvid/segnet 'miou >= 0.38' -m segnet --pretrained --set void=11 --epochs 5
 row camvid/fcn 'miou >= 0.48' -m fcn --pretrained --set void=11
 row camvid/deeplab 'miou >= 0.48' -m deeplab --pretrained --set void=11
 
@@ -90,16 +91,16 @@ quick row membranes/unet 'miou >= 0.78'
 # ---- Detection ----
 
 using detect bccd/{train,test}
-quick row bccd/ssd 'map50 >= 0.89'
+quick row bccd/ssd 'map50 >= 0.89, map >= 0.58'
 row bccd/faster-rcnn 'map50 >= 0.88' -m faster-rcnn --epochs 15
 
 using detect cones-cubes cones-cubes/test
-row cones-cubes/ssd 'map50 >= 0.85' --epochs 15
+row cones-cubes/ssd 'map50 >= 0.85'
 row cones-cubes/faster-rcnn 'map50 >= 0.85' -m faster-rcnn --epochs 10
 row cones-cubes/yolo 'map50 >= 0.65' -m yolo --epochs 30
 
 using detect nuclei/{train,test}
-row nuclei/ssd 'map50 >= 0.70' --epochs 15
+row nuclei/ssd 'map50 >= 0.70'
 row nuclei/mask-rcnn 'mask_map50 >= 0.65' -m mask-rcnn --epochs 8
 
 # ---- Text ----

@@ -12,12 +12,12 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 WIDTH, HEIGHT = 96, 64
-SMALL = ["--set", "backbone=convnet", "--set", "width=0.125", "--lr", 0.01]
+SMALL = ["--set", "backbone=convnet", "--set", "width=0.125", "--lr", 0.005, "--threads", 1]
 OPTIONS = {
     "ssd": ["--epochs", 3, "--set", "detections=300"],
-    "yolo": ["--epochs", 10, "--size", "96x64", "--set", "grid=4"],
-    "faster-rcnn": ["--epochs", 2, "--set", "features=8", "--set", "pooling=max", "--set", "detections=20"],
-    "mask-rcnn": ["--epochs", 6, "--set", "features=16", "--set", "mask_size=8", "--set", "detections=20"],
+    "yolo": ["--epochs", 30, "--size", "96x64", "--set", "grid=4"],
+    "faster-rcnn": ["--epochs", 3, "--set", "features=24", "--set", "pooling=max", "--set", "detections=20"],
+    "mask-rcnn": ["--epochs", 4, "--set", "features=24", "--set", "mask_size=8", "--set", "detections=20"],
 }
 
 

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from segment_twins import DeepLab, UNet
 from sklearn.metrics import accuracy_score, jaccard_score
 
-BRIEF = ["--epochs", 8, "--batch", 2, "--lr", 0.02, "--val", "none"]
+BRIEF = ["--epochs", 12, "--batch", 2, "--lr", 0.01, "--val", "none", "--threads", 1]
 COLOURS = np.array([[10, 20, 30], [200, 0, 40], [0, 90, 220]], dtype=np.uint8)
 
 
@@ -90,7 +90,7 @@ def test_binary_masks_saved_as_jpeg_have_two_classes(tmp_path):
 def test_onnx_runtime_and_pytorch_give_glias_masks(tmp_path, network):
     run, path = tmp_path / "run", tmp_path / "model.onnx"
     twin = {"unet": UNet(3), "deeplab": DeepLab(3, 64)}.get(network)
-    width = [] if twin else ["--set", "width=0.25"]
+    width = [] if twin else ["--set", "width=0.5"]
     glia("train", "segment", write_set(tmp_path / "data", 64, 64), "-m", network, "-o", run, *BRIEF, *width)
     glia("export", run, "-o", path)
     onnx.checker.check_model(path, full_check=True)

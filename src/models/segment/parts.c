@@ -1,6 +1,7 @@
 #include "models/segment/parts.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { OWN_DEPTH = 4 };
 
@@ -41,6 +42,12 @@ glia_tensor *glia_pixel_scores(glia_scope s, const char *name, glia_tensor *x, c
     return glia_conv2d(s, name, x, (glia_conv){.out = blueprint->problem.outputs, .size = 1, .bias = true});
 }
 
+/* The last layer has few inputs, so its weights must grow far past the others' before it can be sure of a pixel. */
+static float rate_of(const char *parameter, void *user) {
+    (void)user;
+    return !strncmp(parameter, "head.", 5) ? 10 : 1;
+}
+
 /* The pixels seen grow as the square root of those that there are. Small batches give a short run more steps. */
 void glia_tune_segmenter(glia_recipe *recipe, const glia_blueprint *blueprint) {
     const glia_problem *problem = &blueprint->problem;
@@ -49,9 +56,9 @@ void glia_tune_segmenter(glia_recipe *recipe, const glia_blueprint *blueprint) {
     *recipe = (glia_recipe){
         .height = problem->height,
         .width = problem->width,
-        .epochs = (int)fmin(fmax(round((problem->pretrained ? 30000 : 75000) / sqrt(window * windows)), 3), 200),
+        .epochs = (int)fmin(fmax(round((problem->pretrained ? 30000 : 60000) / sqrt(window * windows)), 3), 200),
         .batch = (int)fmin(fmax(round(65536 / window), 4), 16),
-        .optimizer = {.method = GLIA_ADAMW, .beta2 = 0.99F, .weight_decay = 0.05F},
-        .schedule = {.peak = tuning ? 1e-3F : 4e-3F, .warmup = 0.05F, .decay = GLIA_DECAY_LINEAR},
+        .optimizer = {.method = GLIA_ADAMW, .beta2 = 0.99F, .weight_decay = 0.05F, .rate_of = rate_of},
+        .schedule = {.peak = tuning ? 1e-3F : 1.5e-3F, .warmup = 0.05F, .decay = GLIA_DECAY_LINEAR},
     };
 }

@@ -124,16 +124,16 @@ static void warn_of_unknown(const job *j, const segment_task *t) {
 
 /* ---- Scale and windows ---- */
 
-/* At most about `wanted` pixels, and a multiple of the unit. */
+/* At most about `wanted` pixels, and a multiple of the unit. It mostly rounds down, since padding teaches nothing. */
 static int window_side(int side, double wanted) {
-    return (int)max64(1, ((int64_t)fmin(side, wanted) + SIDE_UNIT / 2 - 1) / SIDE_UNIT) * SIDE_UNIT;
+    return (int)max64(1, ((int64_t)fmin(side, wanted) + SIDE_UNIT / 4) / SIDE_UNIT) * SIDE_UNIT;
 }
 
 static size_t windows_in(const job *j, image plane) {
     return (size_t)fmax(1, round((double)plane.width * plane.height / j->problem.width / j->problem.height));
 }
 
-/* Pictures that are little larger than a window, or that the user has sized, are taken whole. */
+/* Pictures that are little larger than a window, or that the user has sized, are taken about whole. */
 static void choose_window(job *j, const working_scale *scale, image usual) {
     double side = (double)glia_settings_integer(j->settings, "window", 0);
     if (side == 0)
