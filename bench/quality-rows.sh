@@ -81,9 +81,9 @@ done
 
 using segment camvid/train camvid/test
 row camvid/unet 'miou >= 0.42' --set void=11
-row camvid/segnet 'miou >= 0.38' -m segnet --pretrained --set void=11 --epochs 5
-row camvid/fcn 'miou >= 0.48' -m fcn --pretrained --set void=11
-row camvid/deeplab 'miou >= 0.48' -m deeplab --pretrained --set void=11
+row camvid/segnet 'miou >= 0.38' -m segnet --pretrained --set void=11 --epochs 4
+row camvid/fcn 'miou >= 0.48' -m fcn --pretrained --set void=11 --epochs 6
+row camvid/deeplab 'miou >= 0.48' -m deeplab --pretrained --set void=11 --epochs 4
 
 using segment membranes/train membranes/test
 quick row membranes/unet 'miou >= 0.78'
@@ -92,16 +92,16 @@ quick row membranes/unet 'miou >= 0.78'
 
 using detect bccd/{train,test}
 quick row bccd/ssd 'map50 >= 0.89, map >= 0.58'
-row bccd/faster-rcnn 'map50 >= 0.88' -m faster-rcnn --epochs 15
+row bccd/faster-rcnn 'map50 >= 0.88' -m faster-rcnn --epochs 6
 
 using detect cones-cubes cones-cubes/test
 row cones-cubes/ssd 'map50 >= 0.85'
-row cones-cubes/faster-rcnn 'map50 >= 0.85' -m faster-rcnn --epochs 10
+row cones-cubes/faster-rcnn 'map50 >= 0.85' -m faster-rcnn --epochs 3
 row cones-cubes/yolo 'map50 >= 0.65' -m yolo --epochs 30
 
 using detect nuclei/{train,test}
 row nuclei/ssd 'map50 >= 0.70'
-row nuclei/mask-rcnn 'mask_map50 >= 0.65' -m mask-rcnn --epochs 8
+row nuclei/mask-rcnn 'mask_map50 >= 0.65' -m mask-rcnn --epochs 4
 
 # ---- Text ----
 

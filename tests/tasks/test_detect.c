@@ -199,6 +199,19 @@ static void the_input_grows_with_smaller_objects(void **state) {
     }
 }
 
+/* Mask R-CNN has every random step that a detector can have. */
+static void a_resumed_run_equals_an_unbroken_one(void **state) {
+    (void)state;
+    transcript said = {.stop_at = 2};
+    const char *const *settings = SETTINGS(SMALL, "features=8", "mask_size=4", "detections=8", "epochs=2", "batch=2");
+    glia_training training = {"detect", "data/val", .network = "mask-rcnn", .run = "unbroken"};
+    toy_train(training, settings, NULL);
+    training.run = "broken";
+    assert_null(glia_train(training, toy_options(settings, &said), &(glia_error){0}));
+    toy_train((glia_training){.run = "broken", .resume = true}, NULL, NULL);
+    assert_true(toy_same_files("unbroken/model.safetensors", "broken/model.safetensors"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ssd_learns_and_beats_the_baseline),
@@ -211,6 +224,7 @@ int main(void) {
         cmocka_unit_test(another_format_trains_the_same_weights),
         cmocka_unit_test(a_frozen_backbone_stays_as_it_was),
         cmocka_unit_test(the_input_grows_with_smaller_objects),
+        cmocka_unit_test(a_resumed_run_equals_an_unbroken_one),
     };
     return cmocka_run_group_tests(tests, set_up, leave_scratch);
 }

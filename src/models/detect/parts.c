@@ -46,6 +46,13 @@ glia_tensor *glia_predict_boxes(glia_scope s, const char *name, glia_tensor *map
     return glia_reshape(cells, (glia_shape){3, {GLIA_DIM_OF(0), GLIA_FREE, 5 + classes}}, NULL);
 }
 
+glia_tensor *glia_vector_of(glia_graph *graph, const float *values, size_t count) {
+    glia_tensor *parts[5];
+    for (size_t i = 0; i < count; i++)
+        parts[i] = glia_reshape(glia_scalar(graph, values[i]), (glia_shape){1, {1}}, NULL);
+    return glia_concat(parts, count, 0);
+}
+
 glia_tensor *glia_truth(glia_scope s) {
     glia_tensor *truth = glia_find_input(s.graph, "truth");
     return truth ? truth : glia_input(s.graph, "truth", GLIA_FLOAT32, "batch,objects,5");

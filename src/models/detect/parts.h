@@ -41,6 +41,9 @@ glia_tensor *glia_map_from(glia_scope s, glia_built *backbone, int *level);
 /* Predictions for `anchors` anchors in each cell, from one convolution. */
 glia_tensor *glia_predict_boxes(glia_scope s, const char *name, glia_tensor *map, int size, int anchors, int classes);
 
+/* A constant of at most five values. */
+glia_tensor *glia_vector_of(glia_graph *graph, const float *values, size_t count);
+
 glia_tensor *glia_truth(glia_scope s);
 glia_tensor *glia_detections(glia_tensor *candidates, const glia_blueprint *blueprint);
 

@@ -51,10 +51,19 @@ static shared_map share_map(glia_scope s, glia_tensor *image, const glia_bluepri
     return f;
 }
 
+/* Nearly all that is sampled is background. Unless the first predictions say so, the first steps silence the features.
+ */
+static glia_tensor *favour_background(glia_scope s, glia_tensor *predictions, int classes) {
+    glia_tensor *lead = glia_vector_of(s.graph, (float[]){0, 0, 0, 0, logf(20.0F * (float)classes)}, 5);
+    return glia_concat(
+        (glia_tensor *[]){glia_add(glia_slice(predictions, 2, 0, 5), lead), glia_slice(predictions, 2, 5, classes)}, 2,
+        2);
+}
+
 static glia_tensor *propose(const shared_map *f, glia_loss *loss) {
     glia_scope s = glia_nest(f->scope, "rpn");
     glia_tensor *x = glia_conv_relu(s, "conv", f->map, (glia_conv){.out = f->channels, .size = 3});
-    glia_tensor *predictions = glia_predict_boxes(s, "predict", x, 1, f->anchor_count, 1);
+    glia_tensor *predictions = favour_background(s, glia_predict_boxes(s, "predict", x, 1, f->anchor_count, 1), 1);
     glia_tensor *anchors = glia_anchors(f->map, f->anchors);
     const glia_settings *settings = f->blueprint->settings;
     int count =
@@ -92,7 +101,8 @@ static glia_tensor *box_head(const shared_map *f, glia_tensor *regions) {
     glia_dense last = {.out = 5 + f->blueprint->problem.outputs, .weights = GLIA_WEIGHTS_HE, .gain = 0.1F};
     x = glia_relu(glia_linear(f->scope, "fc6", glia_flatten(glia_permute(x, (int[]){0, 2, 3, 1})), hidden));
     x = glia_relu(glia_linear(f->scope, "fc7", x, hidden));
-    return by_region(glia_linear(f->scope, "head", x, last), regions, last.out);
+    x = by_region(glia_linear(f->scope, "head", x, last), regions, last.out);
+    return favour_background(f->scope, x, f->blueprint->problem.outputs);
 }
 
 /* Logits [batch * count, 1, size, size]. */

@@ -83,20 +83,14 @@ static const glia_custom_op targets_op = {"yolo_targets", targets_shape, make_ta
 
 /* ---- The graph ---- */
 
-static glia_tensor *vector_of(glia_graph *graph, const float *values, size_t count) {
-    glia_tensor *parts[5];
-    for (size_t i = 0; i < count; i++)
-        parts[i] = glia_reshape(glia_scalar(graph, values[i]), (glia_shape){1, {1}}, NULL);
-    return glia_concat(parts, count, 0);
-}
-
 static glia_tensor *classes_in(layout l, glia_tensor *grid) {
     return glia_slice(grid, 3, (int64_t)l.boxes * BOX_VALUES, l.classes);
 }
 
 static glia_loss grid_loss(glia_scope s, layout l, glia_tensor *grid, const glia_problem *problem) {
     float across = 1 / (float)problem->width, down = 1 / (float)problem->height;
-    glia_tensor *truth = glia_multiply(glia_truth(s), vector_of(s.graph, (float[]){across, down, across, down, 1}, 5));
+    glia_tensor *truth =
+        glia_multiply(glia_truth(s), glia_vector_of(s.graph, (float[]){across, down, across, down, 1}, 5));
     glia_tensor *targets =
         glia_stop_gradient(glia_custom(&targets_op, (glia_tensor *[]){grid, truth, classes_in(l, grid)}, 3));
     return glia_squared_error(grid, glia_slice(targets, 3, 0, l.depth), glia_slice(targets, 3, l.depth, l.depth));
@@ -111,7 +105,7 @@ static glia_tensor *candidates_of(layout l, glia_tensor *grid, const glia_proble
     glia_graph *graph = glia_graph_of(grid);
     int64_t cells = (int64_t)l.grid * l.grid;
     float width = (float)problem->width, height = (float)problem->height;
-    glia_tensor *size = vector_of(graph, (float[]){width, height}, 2);
+    glia_tensor *size = glia_vector_of(graph, (float[]){width, height}, 2);
     glia_tensor *boxes = glia_reshape(glia_slice(grid, 3, 0, (int64_t)l.boxes * BOX_VALUES),
                                       (glia_shape){4, {GLIA_DIM_OF(0), cells, l.boxes, BOX_VALUES}}, NULL);
     glia_tensor *classes =
