@@ -88,6 +88,35 @@ row camvid/deeplab 'miou >= 0.48' -m deeplab --pretrained --set void=11 --epochs
 using segment membranes/train membranes/test
 quick row membranes/unet 'miou >= 0.78'
 
+# ---- Matching. Every test identity is new, except among the flowers. ----
+
+using match omniglot/{train,test}
+row omniglot/siamese 'recall_at_1 >= 0.70, pair_auc >= 0.96'
+row omniglot/features 'recall_at_1 >= 0.60' -m features --set width=0.5
+row omniglot/hash 'recall_at_1 >= 0.60' -m hash --set width=0.5
+row omniglot/two-channel 'pair_auc >= 0.93' -m two-channel --set width=0.5 --epochs 10
+row omniglot/central-surround 'pair_auc >= 0.93' -m two-channel --set width=0.5 --epochs 10 --set central_surround=1
+row omniglot/pyramid 'pair_auc >= 0.93' -m two-channel --set width=0.5 --epochs 10 --set pyramid=1
+
+using match orl-faces/{train,test}
+quick row orl-faces/siamese 'recall_at_1 >= 0.95, pair_auc >= 0.94'
+
+using match flowers/{train,test}
+row flowers/features 'recall_at_1 >= 0.65' -m features --pretrained
+
+# Indexes the training images, and scores the share of test images for which codes lead to the exact nearest neighbour.
+hash_agreement() {
+  measure "$GLIA" train match "$(locate "$train")" -o "$run" --json --quiet "$@" >"$scratch/trained" &&
+    "$GLIA" index "$run" "$(locate "$train")" -o "$run/gallery.db" --quiet >/dev/null &&
+    "$GLIA" search "$run/gallery.db" "$(locate "$test")" -k 1 --json --quiet >"$scratch/by-code" &&
+    "$GLIA" search "$run/gallery.db" "$(locate "$test")" -k 1 --json --quiet --exact |
+    jq -s --slurpfile coded "$scratch/by-code" --slurpfile trained "$scratch/trained" '($trained[0] | {network, epochs})
+      + {same_nearest: (([., $coded] | transpose | map(select(.[0].matches[0].path == .[1].matches[0].path)) | length) / length)}'
+}
+
+using match fashion-mnist/{train,t10k}-images-idx3-ubyte.gz hash_agreement
+row fashion-mnist/hash-search 'same_nearest >= 0.90' -m hash --set width=0.5 --epochs 2
+
 # ---- Detection ----
 
 using detect bccd/{train,test}

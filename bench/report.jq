@@ -80,6 +80,11 @@ def parts: {
   sound: (stored("reading") | map(select(.audio)) | table(
     ["Command", "Sound, s", "Rate, Hz", "Time, s", "Against real time", "Peak memory, MB"];
     (.row | code), .audio, (.rate | whole), (.seconds | figure), (.audio / .seconds | figure) + "×", .megabytes)),
+  search: (stored("search") | (map(select(.agreement)) | first) as $facts | table(
+    ["Queries at once", "Faiss \($facts.peer_version), ms", "Exact, ms", "Speed", "By code, ms", "Against exact"];
+    (if .peer_ms then .queries | whole else "`glia search`" end), (.peer_ms, .exact_ms | figure),
+    (if .peer_ms then .peer_ms / .exact_ms | times else "" end), (.hash_ms | figure), (.exact_ms / .hash_ms | times))
+    + if $facts then "\n\nCodes led to the exact nearest vector for \($facts.agreement | percent) of the queries." else "" end),
   csv: (stored("csv") | table(
     ["Rows from", "File, MB", "glia, s", "pandas, s", "glia, MB", "pandas, MB"];
     .row, (.file_megabytes, .seconds, .peer_seconds, .megabytes, .peer_megabytes | figure))),

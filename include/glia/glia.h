@@ -6,7 +6,9 @@
 #include <glia/base.h>
 #include <glia/boxes.h>
 #include <glia/catalogue.h>
+#include <glia/gallery.h>
 #include <glia/graph.h>
+#include <glia/matching.h>
 #include <glia/model.h>
 #include <glia/nn.h>
 #include <glia/onnx.h>

@@ -85,6 +85,8 @@ typedef struct {
     size_t start, end;
 } glia_span;
 
+enum { GLIA_CODE_BYTES = 16 };
+
 /* A task fills the fields that it has, and leaves the others zero. */
 typedef struct {
     const char *label; /* classify: the likeliest class */
@@ -103,7 +105,8 @@ typedef struct {
     /* embed: NULL if the model does not know the words. `labels` are the nearest words, scored by their cosines. */
     const float *vector;
     size_t vector_size;
-    const char *text; /* ocr and transcribe: UTF-8; `score` is its probability */
+    const char *text;    /* ocr and transcribe: UTF-8; `score` is its probability */
+    const uint8_t *code; /* match gives a `vector` of unit length, and from a hash network these GLIA_CODE_BYTES */
 } glia_answer;
 
 /* ---- Examples ---- */

@@ -1,5 +1,6 @@
 #include "base/system.h"
 
+#include "base/error.h"
 #include "base/memory.h"
 
 #include <limits.h>
@@ -7,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
@@ -88,4 +90,15 @@ double glia_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void *glia_allocate_large(size_t bytes, glia_error *error) {
+    enum { LINE = 64, HUGE_PAGE = 2 << 20 };
+    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : LINE;
+    void *memory = aligned_alloc(alignment, (size_t)round_up((int64_t)bytes + !bytes, (int64_t)alignment));
+    if (!memory)
+        glia_fail(error, GLIA_ERROR_MEMORY, "out of memory: %.0f MB more are needed", (double)bytes / 1e6);
+    else if (alignment == HUGE_PAGE)
+        madvise(memory, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return memory;
 }

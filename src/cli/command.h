@@ -45,8 +45,8 @@ struct cli_call {
 extern const cli_command *const cli_commands[]; /* ended by NULL */
 extern const cli_option cli_options[];          /* ended by a row with no name */
 
-extern const cli_command cli_train, cli_check, cli_eval, cli_predict, cli_sample, cli_export, cli_info, cli_models,
-    cli_bench, cli_help, cli_completion;
+extern const cli_command cli_train, cli_check, cli_eval, cli_predict, cli_sample, cli_index, cli_search, cli_export,
+    cli_info, cli_models, cli_bench, cli_help, cli_completion;
 
 /* NULL if there is none. */
 const cli_command *cli_find_command(const char *name);
@@ -86,5 +86,8 @@ int cli_check_task(const cli_command *command, const char *task);
 
 /* What `train` and `check` both read from the command line. */
 glia_training cli_training(const cli_call *call);
+
+/* What `predict` and `search` both read from it. */
+glia_prediction cli_prediction(const cli_call *call);
 
 #endif

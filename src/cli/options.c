@@ -4,8 +4,8 @@
 #include <string.h>
 
 const cli_command *const cli_commands[] = {
-    &cli_train, &cli_check,  &cli_eval,  &cli_predict, &cli_sample,     &cli_export,
-    &cli_info,  &cli_models, &cli_bench, &cli_help,    &cli_completion, NULL,
+    &cli_train,  &cli_check, &cli_eval,   &cli_predict, &cli_sample, &cli_index,      &cli_search,
+    &cli_export, &cli_info,  &cli_models, &cli_bench,   &cli_help,   &cli_completion, NULL,
 };
 
 #define LEARNING "train check"
@@ -18,6 +18,8 @@ const cli_option cli_options[] = {
     {"predict", 'o', "output", "PATH",
      "write what the name asks for: .csv, .tsv, .jsonl, .txt, or a folder of pictures"},
     {"sample", 'o', "output", "PATH", "a folder, for a file each, or one .wav file"},
+    {"index", 'o', "output", "GALLERY", "the gallery to make or bring up to date, such as gallery.db"},
+    {"search", 'o', "output", "PATH", "write a sheet of pictures (.html, .png, .jpg), or .csv, .tsv, .jsonl or .txt"},
     {"export", 'o', "output", "FILE", "the file to write, in the format that its name asks for: .onnx or .vec"},
 
     {LEARNING, 0, "epochs", "N", "passes over the data", SETTING},
@@ -43,6 +45,13 @@ const cli_option cli_options[] = {
     {"sample", 0, "label", "CLASS", "the class to draw; by default each in turn"},
     {"sample", 0, "seed", "N", "the same seed gives the same samples", SETTING},
 
+    {"predict", 0, "pairs", NULL, "with a model that matches, compare the inputs two at a time", SETTING},
+
+    {"index", 0, "remove", NULL, "take DATA out of the gallery"},
+    {"search", 'k', "nearest", "N", "how many matches to give for each query; by default 5"},
+    {"search", 0, "exact", NULL, "rank every image, even if the model gives codes"},
+    {"search", 0, "candidates", "N", "rank about N images whose codes are nearest; by default 2048"},
+
     {"bench", 0, "train", NULL, "time a training step in place of a forward pass"},
     {"bench", 0, "batch", "N", "examples in each step; by default 1, or the recipe's with --train", SETTING},
     {"bench", 0, "profile", NULL, "show each step's time beside the least that this machine could take"},
@@ -53,7 +62,7 @@ const cli_option cli_options[] = {
      SETTING},
     {LEARNING " eval predict export info bench", 0, "size", "N|WxH", "the size in pixels at which images are used",
      SETTING},
-    {LEARNING " eval predict sample export info bench", 0, "set", "KEY=VALUE",
+    {LEARNING " eval predict sample search export info bench", 0, "set", "KEY=VALUE",
      "any other setting, once per key; `glia info NETWORK` lists them"},
 
     {NULL, 0, "json", NULL, "print the result as JSON"},

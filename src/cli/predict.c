@@ -4,21 +4,22 @@
 
 #include <sys/stat.h>
 
-static int run(const cli_call *call) {
+glia_prediction cli_prediction(const cli_call *call) {
     const char *path = cli_value(call, "output");
     glia_prediction prediction = {.inputs = call->operands + 1,
                                   .path = path,
                                   .stream = path && !cli_value(call, "json") ? NULL : stdout,
-                                  .json = cli_value(call, "json"),
-                                  .top = cli_count(call, "top")};
+                                  .json = cli_value(call, "json")};
     struct stat output;
     if (!path && !(fstat(fileno(stdout), &output) == 0 && S_ISREG(output.st_mode)))
         cli_progress_hide();
+    return prediction;
+}
 
-    glia_error error = {0};
-    glia_summary *summary = glia_predict_files(call->operands[0], prediction, call->options, &error);
+int cli_finish_answers(const cli_call *call, glia_summary *summary, glia_error *error) {
+    const char *path = cli_value(call, "output");
     if (!summary)
-        return cli_fail(&error);
+        return cli_fail(error);
     double answered = glia_summary_number(summary, "answered"), failed = glia_summary_number(summary, "failed");
     glia_summary_free(summary);
 
@@ -29,10 +30,17 @@ static int run(const cli_call *call) {
     }
     if (!(failed > 0))
         return CLI_SUCCESS;
-    error.status = GLIA_ERROR_DATA;
-    snprintf(error.message, sizeof error.message, "%s of %s inputs could not be read", cli_number(failed).text,
+    error->status = GLIA_ERROR_DATA;
+    snprintf(error->message, sizeof error->message, "%s of %s inputs could not be read", cli_number(failed).text,
              cli_number(answered + failed).text);
-    return cli_fail(&error);
+    return cli_fail(error);
+}
+
+static int run(const cli_call *call) {
+    glia_error error = {0};
+    glia_prediction prediction = cli_prediction(call);
+    prediction.top = cli_count(call, "top");
+    return cli_finish_answers(call, glia_predict_files(call->operands[0], prediction, call->options, &error), &error);
 }
 
 const cli_command cli_predict = {

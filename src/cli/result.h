@@ -10,6 +10,9 @@
  * error. Unless JSON was asked for, `show` lays the result out, and may change it. */
 int cli_finish(const cli_call *call, glia_summary *summary, const glia_error *error, void (*show)(json_t *result));
 
+/* Ends `predict` or `search`, whose answers are written already. */
+int cli_finish_answers(const cli_call *call, glia_summary *summary, glia_error *error);
+
 /* Lays out any result: its plain members first, then each section and table under its name. */
 void cli_show(json_t *result);
 

@@ -41,6 +41,8 @@ static void show(json_t *result) {
     bool generates = strcmp(cli_string_at(result, "task"), "generate") == 0;
     cli_show_next("to use      ", generates ? "sample" : "predict", cli_string_at(result, "run"),
                   generates ? "-n 10 -o samples/" : "INPUT...");
+    if (strcmp(cli_string_at(result, "task"), "match") == 0)
+        cli_show_next("to search   ", "index", cli_string_at(result, "run"), "DATA -o gallery.db");
 }
 
 static int run(const cli_call *call) {

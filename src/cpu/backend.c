@@ -1,28 +1,17 @@
 /* Which kernel takes which op, and running a plan's jobs on the thread pool. */
 #include "base/error.h"
+#include "base/system.h"
 #include "cpu/cpu.h"
 #include "cpu/geometry.h"
 #include "ops/window.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 typedef struct {
     const simd *simd;
     thread_pool *pool;
 } processor;
-
-static void *allocate(size_t bytes, glia_error *error) {
-    enum { LINE = 64, HUGE_PAGE = 2 << 20 };
-    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : LINE;
-    void *memory = aligned_alloc(alignment, (size_t)round_up((int64_t)bytes + !bytes, (int64_t)alignment));
-    if (!memory)
-        glia_fail(error, GLIA_ERROR_MEMORY, "out of memory: %.0f MB more are needed", (double)bytes / 1e6);
-    else if (alignment == HUGE_PAGE)
-        madvise(memory, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    return memory;
-}
 
 static bool move(void *to, const void *from, size_t bytes, glia_error *error) {
     (void)error;
@@ -196,7 +185,7 @@ const backend glia_cpu_backend = {
     .filter_order = "2310",
     .shares_memory = true,
     .fuses_reductions = true,
-    .allocate = allocate,
+    .allocate = glia_allocate_large,
     .release = free,
     .upload = move,
     .download = move,

@@ -4,6 +4,7 @@ option(GLIA_DOWNLOADS "Download hf:OWNER/NAME; what is already cached needs no l
 glia_core_sources(image_settings.c image.c image_prep.c image_render.c image_resample.c outline.c)
 glia_sources(decoders/pnm.c hub/hub.c idx.c image_augment.c image_encode.c image_file.c image_load.c image_set.c notes.c
              pretrained.c split.c walk.c)
+glia_core_sources(image_warp.c)
 glia_needs(zlib)
 
 if(GLIA_MEDIA)

@@ -26,6 +26,12 @@ static bool read_fitted(const struct image_source *source, size_t origin, const 
     return ok || glia_fail_within(error, "%s", source->name);
 }
 
+bool glia_image_set_original(const image_set *set, size_t example, image *picture, glia_error *error) {
+    const struct image_source *source = set->source;
+    return source->idx ? glia_idx_picture(source->idx, set->origins[example], picture, error)
+                       : glia_image_read_file(source->paths.items[set->origins[example]], picture, NULL, error);
+}
+
 /* ---- Loading ---- */
 
 typedef struct {
@@ -54,7 +60,7 @@ bool glia_image_set_load(image_set *set, const image_prep *prep, image_load_opti
         !glia_image_set_sift(set, load_example, &load, options, pool, notes, error))
         return false;
     idx_images *file = set->source->idx;
-    if (file && load.wanted <= load.memory) {
+    if (file && load.wanted <= load.memory && !options.originals) {
         free(file->unpacked);
         file->unpacked = NULL;
     }

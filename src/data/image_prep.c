@@ -77,30 +77,37 @@ bool glia_image_prep_from_json(const json_t *json, image_prep *prep, glia_error 
            glia_fail_within(error, "image preprocessing");
 }
 
+enum { MOST_CHANNELS = 6 };
+
 /* [1, channels, 1, 1], from scalars so that the store holds only the network's own entries. */
 static glia_tensor *per_channel(glia_graph *graph, const float *values, int channels) {
-    glia_tensor *parts[3];
+    glia_tensor *parts[MOST_CHANNELS];
     for (int c = 0; c < channels; c++)
         parts[c] = glia_reshape(glia_scalar(graph, values[c]), (glia_shape){4, {1, 1, 1, 1}}, NULL);
     return channels == 1 ? parts[0] : glia_concat(parts, (size_t)channels, 1);
 }
 
 glia_tensor *glia_image_input(glia_graph *graph, const char *name, const image_prep *prep) {
+    return glia_image_stack_input(graph, name, prep, 1);
+}
+
+glia_tensor *glia_image_stack_input(glia_graph *graph, const char *name, const image_prep *prep, int stack) {
+    int channels = stack * prep->channels;
     char dims[64];
     if (prep->width)
-        snprintf(dims, sizeof dims, "batch,%d,%d,%d", prep->height, prep->width, prep->channels);
+        snprintf(dims, sizeof dims, "batch,%d,%d,%d", prep->height, prep->width, channels);
     else
-        snprintf(dims, sizeof dims, "batch,height,width,%d", prep->channels);
+        snprintf(dims, sizeof dims, "batch,height,width,%d", channels);
     glia_tensor *pixels = glia_permute(glia_input(graph, name, GLIA_FLOAT32, dims), (int[]){0, 3, 1, 2});
     if (prep->std[0] == 0)
         return pixels;
-    float scale[3], offset[3];
-    for (int c = 0; c < prep->channels; c++) {
-        scale[c] = 1 / prep->std[c];
-        offset[c] = -prep->mean[c] / prep->std[c];
+    float scale[MOST_CHANNELS], offset[MOST_CHANNELS];
+    for (int c = 0; c < channels; c++) {
+        scale[c] = 1 / prep->std[c % prep->channels];
+        offset[c] = -prep->mean[c % prep->channels] / prep->std[c % prep->channels];
     }
-    glia_tensor *scales = per_channel(graph, scale, prep->channels);
-    return glia_multiply_add(pixels, scales, per_channel(graph, offset, prep->channels));
+    glia_tensor *scales = per_channel(graph, scale, channels);
+    return glia_multiply_add(pixels, scales, per_channel(graph, offset, channels));
 }
 
 /* The picture is resized to a whole number of pixels, and the input is laid on its centre. The roundings are those of

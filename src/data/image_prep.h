@@ -46,6 +46,9 @@ bool glia_image_filter_parse(const char *name, image_filter *filter, glia_error 
  * normalised as [batch, channels, height, width]. If the record's width is 0, the height and width are free too. */
 glia_tensor *glia_image_input(glia_graph *graph, const char *name, const image_prep *prep);
 
+/* The same for `stack` pictures, 1 or 2, whose channels follow each other in every pixel. */
+glia_tensor *glia_image_stack_input(glia_graph *graph, const char *name, const image_prep *prep, int stack);
+
 /* Any picture to image_prep_count(prep) floats. */
 bool glia_image_prepare(const image_prep *prep, const image *picture, float *values, glia_error *error);
 

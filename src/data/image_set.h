@@ -55,6 +55,7 @@ typedef struct {
     size_t memory; /* bytes of decoded pictures to keep; 0 means half of what is available. The rest stream. */
     bool (*progress)(void *user, size_t done, size_t total); /* on the calling thread; false cancels */
     void *user;
+    bool originals; /* glia_image_set_original will be called */
 } image_load_options;
 
 /* Call it once. No usable picture is an error. */
@@ -76,6 +77,9 @@ typedef struct {
 
 /* `pool` may be NULL. It fails only if memory runs out or a file that streams has changed. */
 bool glia_image_set_fill(const image_set *set, image_batch batch, thread_pool *pool, glia_error *error);
+
+/* The example as its file has it, read anew; to be released with glia_image_free. */
+bool glia_image_set_original(const image_set *set, size_t example, image *picture, glia_error *error);
 
 /* The example's path, or "PATH#INDEX" within an IDX file; to be freed. */
 char *glia_image_set_name(const image_set *set, size_t example, glia_error *error);

@@ -11,6 +11,7 @@ extern const glia_network glia_convnet_network, glia_lenet5_network, glia_alexne
     glia_mobilenet_network, glia_mobilenetv2_network, glia_densenet121_network;
 extern const glia_network glia_linear_network, glia_logistic_network, glia_mlp_classify_network,
     glia_mlp_regress_network;
+extern const glia_network glia_siamese_network, glia_features_network, glia_hash_network, glia_two_channel_network;
 extern const glia_network glia_unet_network, glia_fcn_network, glia_segnet_network, glia_deeplab_network;
 extern const glia_network glia_ssd_network, glia_yolo_network, glia_faster_rcnn_network, glia_mask_rcnn_network;
 extern const glia_network glia_text_cnn_network, glia_text_rnn_network, glia_text_stacked_rnn_network,
@@ -30,7 +31,8 @@ static const glia_network *const networks[] = {
     &glia_mask_rcnn_network,   &glia_text_cnn_network,    &glia_text_rnn_network,     &glia_text_stacked_rnn_network,
     &glia_text_birnn_network,  &glia_skipgram_network,    &glia_cbow_network,         &glia_glove_network,
     &glia_bilstm_crf_network,  &glia_cnn_crf_network,     &glia_crnn_network,         &glia_line_lstm_network,
-    &glia_multitask_network,   &glia_speech_lstm_network, &glia_wavenet_network,
+    &glia_multitask_network,   &glia_speech_lstm_network, &glia_wavenet_network,      &glia_siamese_network,
+    &glia_features_network,    &glia_hash_network,        &glia_two_channel_network,
 };
 
 size_t glia_catalogue_count(void) {

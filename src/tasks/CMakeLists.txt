@@ -3,6 +3,8 @@ glia_sources(answer_files.c answers.c arrays.c bench.c class_names.c evaluate.c 
              inspect.c open.c predict.c sampling.c table.c training.c)
 add_subdirectory(classify)
 add_subdirectory(detect)
+add_subdirectory(gallery)
+add_subdirectory(match)
 add_subdirectory(regress)
 add_subdirectory(segment)
 add_subdirectory(table)

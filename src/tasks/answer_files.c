@@ -21,6 +21,20 @@ bool glia_answers_list_pictures(const answer_writer *writer, const char *input, 
     return ok;
 }
 
+bool glia_picture_list_open(const answer_writer *writer, const char *input, picture_list *list, glia_error *error) {
+    if (strcmp(input, "-") == 0 || !glia_is_idx_images(input))
+        return glia_answers_list_pictures(writer, input, &list->names, error);
+    bool ok = (list->idx = glia_idx_open(input, error)) != NULL;
+    for (size_t i = 0; ok && i < list->idx->count; i++)
+        ok = glia_strings_add(&list->names, error, "%s#%zu", input, i);
+    return ok;
+}
+
+void glia_picture_list_free(picture_list *list) {
+    glia_strings_free(&list->names);
+    glia_idx_free(list->idx);
+}
+
 static char *folder_of(const char *path, glia_error *error) {
     return glia_format(error, "%.*s.", (int)(glia_base_name(path) - path), path);
 }

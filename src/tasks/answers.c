@@ -148,7 +148,7 @@ static json_t *boxes_json(const char *input, const glia_answer *answer) {
     return line;
 }
 
-static void write_cell(const answer_writer *writer, const char *text, bool last) {
+void glia_answers_write_cell(const answer_writer *writer, const char *text, bool last) {
     if (writer->format == ANSWERS_CSV)
         glia_csv_write_cell(writer->stream, text, writer->separator);
     else
@@ -156,21 +156,29 @@ static void write_cell(const answer_writer *writer, const char *text, bool last)
     fputc(last ? '\n' : writer->format == ANSWERS_CSV ? writer->separator : '\t', writer->stream);
 }
 
+void glia_answers_write_number(const answer_writer *writer, float number, bool last) {
+    glia_answers_write_cell(writer, glia_float_text(number).text, last);
+}
+
+void glia_answers_write_header(answer_writer *writer, const char *const *columns) {
+    for (; writer->format == ANSWERS_CSV && !writer->headed && *columns; columns++)
+        glia_answers_write_cell(writer, *columns, !columns[1]);
+    writer->headed = true;
+}
+
 /* A picture with no boxes has a line with no label. */
 static void write_boxes(answer_writer *writer, const char *input, const glia_answer *answer) {
-    static const char *const columns[] = {"path", "label", "score", "x1", "y1", "x2", "y2"};
-    for (size_t i = 0; writer->format == ANSWERS_CSV && !writer->headed && i < COUNT_OF(columns); i++)
-        write_cell(writer, columns[i], i + 1 == COUNT_OF(columns));
-    writer->headed = true;
-    for (size_t i = 0; !answer->box_count && i < COUNT_OF(columns); i++)
-        write_cell(writer, i ? "" : input, i + 1 == COUNT_OF(columns));
+    static const char *const columns[] = {"path", "label", "score", "x1", "y1", "x2", "y2", NULL};
+    glia_answers_write_header(writer, columns);
+    for (size_t i = 0; !answer->box_count && columns[i]; i++)
+        glia_answers_write_cell(writer, i ? "" : input, !columns[i + 1]);
     for (const glia_box *b = answer->boxes; b < answer->boxes + answer->box_count; b++) {
         const float numbers[] = {b->score, b->x1, b->y1, b->x2, b->y2};
-        write_cell(writer, input, false);
-        write_cell(writer, b->label, false);
+        glia_answers_write_cell(writer, input, false);
+        glia_answers_write_cell(writer, b->label, false);
         for (size_t i = 0; i < COUNT_OF(numbers); i++) {
             float parts = i ? 10 : 1000;
-            write_cell(writer, glia_float_text(roundf(numbers[i] * parts) / parts).text, i + 1 == COUNT_OF(numbers));
+            glia_answers_write_number(writer, roundf(numbers[i] * parts) / parts, i + 1 == COUNT_OF(numbers));
         }
     }
 }
@@ -242,8 +250,8 @@ bool glia_answers_write_output(answer_writer *writer, const char *input, const c
     if (writer->format == ANSWERS_CSV && !writer->headed)
         fprintf(writer->stream, "path%coutput\n", writer->separator);
     writer->headed = true;
-    write_cell(writer, input, false);
-    write_cell(writer, output, true);
+    glia_answers_write_cell(writer, input, false);
+    glia_answers_write_cell(writer, output, true);
     return true;
 }
 

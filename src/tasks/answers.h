@@ -3,6 +3,7 @@
 #ifndef GLIA_TASKS_ANSWERS_H
 #define GLIA_TASKS_ANSWERS_H
 
+#include "data/idx.h"
 #include "data/table/vocabulary.h"
 #include "data/walk.h"
 #include "tasks/predictor.h"
@@ -26,8 +27,9 @@ typedef struct answer_writer {
     size_t answered, failed;
     const char *pictures; /* for a task that draws: the folder or the one picture that the user named, or NULL */
     bool one_picture;
-    const char *path; /* of the file that `stream` writes, or NULL */
-    vocabulary files; /* that glia_answers_file has given */
+    const char *path;              /* of the file that `stream` writes, or NULL */
+    vocabulary files;              /* that glia_answers_file has given */
+    const char *const *next_input; /* after the one being answered; a task may take it too */
 } answer_writer;
 
 /* One line for one input, in any format; in CSV, under a header that starts with "path". It counts the answer. */
@@ -51,6 +53,20 @@ char *glia_answers_file(answer_writer *writer, const char *input, const char *fi
 /* Appends the picture files in a folder, or else the input itself, and warns of a folder's other files. */
 bool glia_answers_list_pictures(const answer_writer *writer, const char *input, string_list *files, glia_error *error);
 
+/* The same, where the input may also be an IDX file, whose pictures are called PATH#INDEX. Start it as {0}. */
+typedef struct {
+    string_list names;
+    idx_images *idx; /* NULL if the names are paths */
+} picture_list;
+
+bool glia_picture_list_open(const answer_writer *writer, const char *input, picture_list *list, glia_error *error);
+void glia_picture_list_free(picture_list *list);
+
+/* For lines of text or CSV with a task's own columns. The header, ended by NULL, is written once, and only in CSV. */
+void glia_answers_write_header(answer_writer *writer, const char *const *columns);
+void glia_answers_write_cell(const answer_writer *writer, const char *text, bool last);
+void glia_answers_write_number(const answer_writer *writer, float number, bool last);
+
 /* For a task that writes CSV rows of its own: these end a line with the answer's columns, each after a separator. They
  * are "label" and "score" (then "label_2" and so on), "labels" or "value". The first sets `headed`; the second counts,
  * or leaves the cells empty if `answer` is NULL.
@@ -61,6 +77,14 @@ void glia_answers_end_row(answer_writer *writer, const glia_answer *answer);
 /* For answers of a task's own form: a line of JSON, which is taken over; text that cannot break a line. */
 bool glia_answers_write_json(const answer_writer *writer, json_t *line, int digits, glia_error *error);
 void glia_answers_write_plainly(FILE *stream, const char *text);
+
+/* The steps of glia_predict_files, for a call that answers in its own way. Set only the writer's monitor. */
+struct task;
+bool glia_prediction_check(glia_prediction prediction, glia_error *error);
+bool glia_is_no_input(const char *path, const char *const *inputs, glia_error *error);
+bool glia_answer_inputs(const struct task *t, glia_predictor *predictor, glia_prediction prediction,
+                        answer_writer *writer, glia_error *error);
+glia_summary *glia_answers_summary(const answer_writer *writer, bool ok, glia_error *error);
 
 /* Call it after each batch. It flushes and reports progress, and fails if a write did or the monitor cancels. */
 bool glia_answers_flush(answer_writer *writer, glia_error *error);

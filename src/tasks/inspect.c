@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "data/pretrained.h"
+#include "graph/graph.h"
 #include "tasks/table.h"
 #include "train/summary.h"
 
@@ -54,8 +55,10 @@ bool glia_subject_open(subject *s, const char *name, const glia_setting *more, c
 bool glia_subject_forward(subject *s, glia_error *error) {
     s->runner.graph = s->job.graph;
     const char *name = s->job.task->output ? s->job.task->output : "logits";
-    return (s->runner.output = glia_find_output(s->job.graph, name)) ||
-           glia_fail(error, GLIA_ERROR_DATA, "the model's graph has no output \"%s\"", name);
+    for (const named_output *output = s->job.graph->outputs; output; output = output->next)
+        if (glia_is_one_of(output->name, strlen(output->name), name))
+            s->runner.output = output->tensor;
+    return s->runner.output || glia_fail(error, GLIA_ERROR_DATA, "the model's graph has no output \"%s\"", name);
 }
 
 void glia_subject_close(subject *s) {

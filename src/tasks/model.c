@@ -11,6 +11,7 @@ extern const decoder glia_classify_table_decoder;
 extern const decoder glia_classify_array_decoder;
 extern const decoder glia_regress_table_decoder;
 extern const decoder glia_regress_array_decoder;
+extern const decoder glia_match_decoder;
 extern const decoder glia_detect_decoder;
 extern const decoder glia_segment_decoder;
 extern const decoder glia_classify_text_decoder, glia_embed_decoder, glia_tag_decoder;
@@ -23,6 +24,7 @@ static const decoder *const decoders[] = {
     &glia_classify_array_decoder,
     &glia_regress_table_decoder,
     &glia_regress_array_decoder,
+    &glia_match_decoder,
     &glia_segment_decoder,
     &glia_detect_decoder,
     &glia_classify_text_decoder,

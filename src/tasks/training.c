@@ -210,19 +210,26 @@ static bool check_shared(session *s, glia_error *error) {
 
 /* ---- Training ---- */
 
+/* For a task that has nothing to solve: the starting weights are the model. */
+static bool take_weights(job *j, glia_error *error) {
+    return glia_job_build(j, error) &&
+           glia_source_load(&j->own->source, j->network, NULL, true, j->store, j->monitor, error);
+}
+
 /* A held-out share is worth learning from once it has given its score. Separate validation data never is. */
 static bool solve(session *s, glia_error *error) {
     job *j = &s->job;
-    if (!j->task->solve(j, j->train, error) ||
+    if (!(j->task->solve ? j->task->solve(j, j->train, error) : take_weights(j, error)) ||
         (j->held_out.count && !j->task->score(j, true, s->results.scores, error)))
         return false;
     example_list all = {NULL, j->own->example_count};
-    bool ok = j->validation || !j->held_out.count || (all.items = glia_allocate(all.count, sizeof *all.items, error));
+    bool ok = !j->task->solve || j->validation || !j->held_out.count ||
+              (all.items = glia_allocate(all.count, sizeof *all.items, error));
     for (size_t i = 0; all.items && i < all.count; i++)
         all.items[i] = i;
     ok = ok && (!all.items || j->task->solve(j, all, error)) &&
          glia_json_set(j->record, "validation", glia_plain_scores(s->results.scores), error) &&
-         glia_job_build(j, error) &&
+         (j->graph || glia_job_build(j, error)) &&
          glia_model_file_write(s->folder.files[RUN_MODEL], (model_file){j->store, j->graph, j->record}, error);
     free(all.items);
     return ok;

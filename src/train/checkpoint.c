@@ -21,6 +21,13 @@ static bool is_finite(const float *values, int64_t count) {
     return finite;
 }
 
+/* With a backbone, that is all that freezing holds still. */
+static bool is_frozen(const job *j, const char *entry) {
+    return j->problem.head_only && (glia_backbone_setting(j->network)
+                                        ? strncmp(entry, GLIA_BACKBONE_PREFIX ".", sizeof GLIA_BACKBONE_PREFIX) == 0
+                                        : !glia_is_head(j->network, entry));
+}
+
 /* Copies the model's entries, or only checks that they are finite if `to` is NULL. What is frozen is copied once. */
 static bool copy_weights(const job *j, glia_store *from, glia_store *to, bool changed_only, glia_error *error) {
     void *values = NULL;
@@ -28,8 +35,7 @@ static bool copy_weights(const job *j, glia_store *from, glia_store *to, bool ch
     bool ok = true;
     for (size_t i = 0; ok && i < glia_store_count(from); i++) {
         glia_entry entry = glia_store_entry(from, i);
-        if (entry.role == GLIA_OPTIMIZER_STATE ||
-            (changed_only && j->problem.head_only && !glia_is_head(j->network, entry.name)))
+        if (entry.role == GLIA_OPTIMIZER_STATE || (changed_only && is_frozen(j, entry.name)))
             continue;
         int64_t count = glia_shape_count(entry.shape);
         size_t bytes = (size_t)count * glia_type_size(entry.type);

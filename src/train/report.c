@@ -16,7 +16,10 @@ static void write_headline(const job *j, page *p, const run_results *results) {
     if (epochs)
         snprintf(length, sizeof length, "Trained for %zu epoch%s in %.1f s", epochs, epochs == 1 ? "" : "s",
                  results->seconds);
-    if (!j->held_out.count)
+    if (j->exact && !j->task->solve)
+        glia_page_paragraph(p, "The starting weights are used as they are. They were scored on %zu %s.",
+                            j->held_out.count, unit);
+    else if (!j->held_out.count)
         glia_page_paragraph(p, "%s on %zu %s. None were held out, so there are no scores.", length, trained, unit);
     else if (epochs)
         glia_page_paragraph(p, "%s on %zu %s. The model is from epoch %.0f; its scores are on the %zu validation %s.",

@@ -64,25 +64,13 @@ static bool answer_all(glia_predictor *predictor, const string_list *names, cons
     return ok;
 }
 
-static bool list_pictures(const char *input, string_list *names, idx_images **idx, const answer_writer *writer,
-                          glia_error *error) {
-    if (strcmp(input, "-") == 0 || !glia_is_idx_images(input))
-        return glia_answers_list_pictures(writer, input, names, error);
-    bool ok = (*idx = glia_idx_open(input, error)) != NULL;
-    for (size_t i = 0; ok && i < (*idx)->count; i++)
-        ok = glia_strings_add(names, error, "%s#%zu", input, i);
-    return ok;
-}
-
 bool glia_classify_images_predict(glia_predictor *predictor, const char *input, answer_writer *writer,
                                   glia_error *error) {
-    string_list names = {0};
-    idx_images *idx = NULL;
+    picture_list list = {0};
     glia_error cause = {0};
-    bool ok = list_pictures(input, &names, &idx, writer, &cause)
-                  ? answer_all(predictor, &names, idx, writer, error)
+    bool ok = glia_picture_list_open(writer, input, &list, &cause)
+                  ? answer_all(predictor, &list.names, list.idx, writer, error)
                   : glia_answers_fail(writer, input, cause.message, error);
-    glia_strings_free(&names);
-    glia_idx_free(idx);
+    glia_picture_list_free(&list);
     return ok;
 }
