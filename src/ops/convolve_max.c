@@ -9,12 +9,13 @@ PORTABLE void unconvolve_max_kernel(const operands *k, int64_t item) {
     int side = item >= batch;
     const view *to = &k->out[side], *from = &k->in[!side];
     int64_t own = item - side * batch, features = to->shape.dims[2];
-    for (int64_t i = 0; i < to->shape.dims[1] * features; i++)
-        *float_at3(to, own, i / features, i % features) = 0;
+    for (int64_t i = 0; i < to->shape.dims[1]; i++)
+        TEAM_FOR (feature, features)
+            *float_at3(to, own, i, feature) = 0;
     for (int64_t other = 0; other < from->shape.dims[0]; other++) {
         peak_window p = peak_window_of(k, side ? other : own, side ? own : other);
         for (int64_t i = 0; i < p.count; i++)
-            for (int64_t feature = 0; feature < features; feature++)
+            TEAM_FOR (feature, features)
                 *float_at3(to, own, p.first[side] + i, feature) +=
                     p.gradient * *float_at3(from, other, p.first[!side] + i, feature);
     }
@@ -105,6 +106,7 @@ const op glia_unconvolve_max_op = {"unconvolve_max",
                                    .shape = unconvolve_max_shape,
                                    .kernel = unconvolve_max_kernel,
                                    .items = unconvolve_max_items,
+                                   .team = 128,
                                    .operations = convolve_max_operations};
 
 #endif

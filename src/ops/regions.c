@@ -16,7 +16,7 @@ PORTABLE fibre fibre_at(const view *v, int64_t picture, int64_t channel, int64_t
 }
 
 PORTABLE void add_dense(float *__restrict to, const float *__restrict from, float share, int64_t count) {
-    for (int64_t c = 0; c < count; c++)
+    TEAM_FOR (c, count)
         to[c] += share * from[c];
 }
 
@@ -24,15 +24,16 @@ PORTABLE void add_fibre(fibre to, fibre from, float share, int64_t count) {
     if (to.stride == 1 && from.stride == 1)
         add_dense(to.first, from.first, share, count);
     else
-        for (int64_t c = 0; c < count; c++)
+        TEAM_FOR (c, count)
             to.first[c * to.stride] += share * from.first[c * from.stride];
 }
 
 PORTABLE void fill_fibre(fibre f, float value, int64_t count) {
     if (f.stride == 1 && value == 0)
-        memset(f.first, 0, (size_t)count * sizeof(float));
+        TEAM_FOR (c, count)
+            f.first[c] = 0;
     else
-        for (int64_t c = 0; c < count; c++)
+        TEAM_FOR (c, count)
             f.first[c * f.stride] = value;
 }
 
@@ -108,7 +109,7 @@ PORTABLE void roi_pool_kernel(const operands *k, int64_t item) {
     for (int64_t y = bin_edge(b.y1, b.y2, row, size, dims[2], false); y < bottom; y++)
         for (int64_t x = left; x < right; x++) {
             fibre cell = fibre_at(&k->in[0], index / k->in[1].shape.dims[1], 0, y, x);
-            for (int64_t c = 0; c < dims[1]; c++)
+            TEAM_FOR (c, dims[1])
                 if (where.first[c * where.stride] < 0 || cell.first[c * cell.stride] > best.first[c * best.stride]) {
                     best.first[c * best.stride] = cell.first[c * cell.stride];
                     where.first[c * where.stride] = (float)(y * dims[3] + x);
@@ -123,7 +124,7 @@ PORTABLE void roi_unpool_kernel(const operands *k, int64_t item) {
     for (int64_t bin = u.picture * count * size * size; bin < (u.picture + 1) * count * size * size; bin++) {
         fibre g = fibre_at(&k->in[0], bin / size / size, u.channel, bin / size % size, bin % size);
         fibre where = fibre_at(&k->in[2], bin / size / size, u.channel, bin / size % size, bin % size);
-        for (int64_t c = 0; c < u.channels; c++) {
+        TEAM_FOR (c, u.channels) {
             float cell = where.first[c * where.stride];
             if (cell >= 0 && cell < (float)(dims[2] * dims[3]))
                 *float_at4(&k->out[0], u.picture, u.channel + c, (int64_t)cell / dims[3], (int64_t)cell % dims[3]) +=
@@ -231,9 +232,10 @@ static glia_tensor *pool_sample(sampler *s) {
 }
 
 #define BINS .ints = {"size"}, .floats = {"stride"}
-#define POOL BINS, .least_inputs = 2, .shape = pool_shape, .gradient = pool_gradient, .onnx = pool_onnx
+#define POOL BINS, .least_inputs = 2, .shape = pool_shape, .gradient = pool_gradient, .onnx = pool_onnx, .team = 128
 #define UNPOOL(inputs) \
-    BINS, .least_inputs = (inputs), .shape_only = 1 << ((inputs)-1), .shape = unpool_shape, .items = unpool_items
+    BINS, .least_inputs = (inputs), .shape_only = 1 << ((inputs)-1), .shape = unpool_shape, .items = unpool_items, \
+          .team = CHANNEL_BLOCK
 const op glia_roi_align_op = {"roi_align", POOL, .kernel = roi_align_kernel, .items = item_per_picture,
                               .sample = align_sample};
 const op glia_roi_pool_op = {
