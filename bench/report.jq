@@ -18,7 +18,7 @@ def table($headings; cells):
   if length == 0 then "No result is stored."
   else ([$headings, ($headings | map("---")), (.[] | [cells])] | map("| \(join(" | ")) |") | join("\n")) end;
 
-def races($mode; $avx2): stored("race") | map(select(.mode == $mode and (.row | endswith("/avx2")) == $avx2)) | sort_by(.peer_ms);
+def races($mode; $variant): stored("race") | map(select(.mode == $mode and (.row / "/")[2] == $variant)) | sort_by(.peer_ms);
 def peer_name: {onnxruntime: "ONNX Runtime", openvino: "OpenVINO"}[.peer] // "PyTorch";
 def summary: map(.ratio) | "\(geometric_mean | times) (geometric mean of \(length) networks, from \(min | times) to \(max | times))";
 def with_summary(table): if length == 0 then table else "\(table)\n\nOverall: \(summary)." end;
@@ -39,8 +39,8 @@ def efficiency($hosts; $gigabits):
   | .ms / (.ms + ([$exchange / 8, $exchange - .ms / 3] | max));
 
 def headline: [
-  (races("train"; false) | select(length > 0) | "| Training step, against PyTorch at its best | \(summary) |"),
-  (races("infer"; false) | select(length > 0) | "| Inference, against the faster of ONNX Runtime and OpenVINO | \(summary) |"),
+  (races("train"; null) | select(length > 0) | "| Training step, against PyTorch at its best | \(summary) |"),
+  (races("infer"; null) | select(length > 0) | "| Inference, against the faster of ONNX Runtime and OpenVINO | \(summary) |"),
   (stored("quality"; "fashion-mnist/default")
     | "| Fashion-MNIST, with no options | accuracy \(.value | figure), in \(.cpu_seconds | whole) s of processor time |"),
   (stored("fine-tune"; "flowers")
@@ -53,10 +53,15 @@ def parts: {
   headline: headline,
   machine: ([($results | map(.machine) | unique | map("- " + .)[]),
              (stored("race") | map("- \(peer_name) \(.peer_version)") | unique[])] | join("\n")),
-  training: (races("train"; false) | training),
-  inference: (races("infer"; false) | inference),
-  training_avx2: (races("train"; true) | training),
-  inference_avx2: (races("infer"; true) | inference),
+  training: (races("train"; null) | training),
+  inference: (races("infer"; null) | inference),
+  training_avx2: (races("train"; "avx2") | training),
+  inference_avx2: (races("infer"; "avx2") | inference),
+  gpu: (races("train"; "cuda") | table(
+    ["Network", "Batch", "GPU", "glia, ms", "Eager PyTorch, ms", "Speed", "`torch.compile`, ms", "With CUDA graphs, ms"];
+    (.network | code), .batch, .kernels, (.ms | figure),
+    (([.tried.eager, .tried.channels_last | values] | min) as $eager | ($eager | figure), ($eager / .ms | times)),
+    (.tried.compile, .tried.compile_graphs | figure))),
   whole_run: (stored("whole-run") | table(
     ["Data", "Options", "Images", "First epoch, s", "Then, images/s", "Bare step, images/s", "Share"];
     .row, (.options | code), (.images | whole), (.first_epoch_seconds, .per_second, .step_per_second | figure),

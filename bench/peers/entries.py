@@ -12,6 +12,7 @@ class Entry:
     settings: tuple[str, ...] = ()
     inference: bool = True
     task: str = "classify"
+    words: int = 0  # if an example is tokens; on the processor, bench/text races those
 
     def batch_on(self, device: str) -> int:
         return self.batch if device == "cpu" else max(self.batch, 64)
@@ -23,6 +24,7 @@ ENTRIES = {
         Entry("mlp", 128, (784,), 10, inference=False),
         Entry("lenet5", 128, (1, 32, 32), 10, inference=False),
         Entry("resnet20", 128, (3, 32, 32), 10, inference=False),
+        Entry("text-cnn", 64, (64,), 2, inference=False, words=20000),
         Entry("alexnet", 32, settings=("variant=torchvision",)),
         Entry("resnet18", 16),
         Entry("resnet50", 8),

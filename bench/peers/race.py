@@ -63,7 +63,8 @@ def glia(command: str, entry: Entry, *options: object) -> dict[str, Any]:
 def ways_to_run(entry: Entry, train: bool, options: argparse.Namespace) -> list[str]:
     if not train:
         return ["openvino"] if options.avx2 else ["onnxruntime", "openvino"]  # nothing holds ONNX Runtime to AVX2
-    return ["eager"] + ["channels_last"] * (len(entry.example) == 3) + ["compile"] * options.compile
+    compiled = ["compile"] + ["compile_graphs"] * (options.device == "cuda")
+    return ["eager"] + ["channels_last"] * (len(entry.example) == 3) + compiled * options.compile
 
 
 def peer_megabytes(entry: Entry, way: str, threads: int) -> float:
@@ -130,7 +131,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("-h", "--help", action="store_true", help="show this help")
     parser.add_argument("--quick", action="store_true", help="one round, no torch.compile or memory; stores nothing")
     parser.add_argument("--avx2", action="store_true", help="hold both sides to AVX2")
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="cuda: only training; stores nothing")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="cuda: only training")
     parser.add_argument("--compile", action=switch, default=True, help="try torch.compile: up to minutes a network")
     parser.add_argument("--memory", action=switch, default=True, help="measure PyTorch's peak memory")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
@@ -147,7 +148,7 @@ def read_options() -> argparse.Namespace:
 
 
 def choose(patterns: list[str], device: str) -> dict[str, Entry]:
-    rows = {f"train/{name}": entry for name, entry in ENTRIES.items()}
+    rows = {f"train/{name}": entry for name, entry in ENTRIES.items() if device != "cpu" or not entry.words}
     rows |= {f"infer/{name}": entry for name, entry in ENTRIES.items() if entry.inference and device == "cpu"}
     chosen: dict[str, Entry] = {}
     for pattern in patterns or ["*"]:
@@ -166,10 +167,12 @@ def main() -> None:
     peer = Peer(options.threads, KEEP_MEMORY, options.device)
     with peer.process:
         for row, entry in rows.items():
-            result = {"row": row + "/avx2" * options.avx2} | race(peer, entry, row.startswith("train/"), options)
+            result = {"row": row + "/avx2" * options.avx2 + "/cuda" * (options.device == "cuda")} | race(
+                peer, entry, row.startswith("train/"), options
+            )
             ratios.setdefault(result["mode"], []).append(result["ratio"])
             show(result)
-            if not options.quick and options.device == "cpu":
+            if not options.quick:
                 print(json.dumps(result), flush=True)
     for mode, values in ratios.items():
         print(

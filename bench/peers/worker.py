@@ -12,18 +12,29 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import text_twins
 import torch
 import twins
 from entries import ENTRIES, Entry
 
 Step = Callable[[], object]
 LEAST_STEPS = 3
+COMPILE_MODES = {"compile": "default", "compile_graphs": "reduce-overhead"}
+
+
+def build(entry: Entry) -> torch.nn.Module:
+    if not entry.words:
+        return twins.build(entry.network, entry.classes)
+    model = text_twins.Convolutional(entry.words, entry.classes)
+    model.padded = False
+    return model
 
 
 def training_step(model: torch.nn.Module, entry: Entry, way: str, device: str, shared: bool = False) -> Step:
     """As in glia, a step starts with its batch in the host's memory and ends with its loss there."""
     model = copy.deepcopy(model).train().to(device)
-    inputs = torch.randn(entry.batch_on(device), *entry.example)
+    shape = (entry.batch_on(device), *entry.example)
+    inputs = torch.randint(entry.words, shape) if entry.words else torch.randn(shape)
     labels = torch.randint(entry.classes, (len(inputs), *(entry.example[1:] if entry.task == "segment" else ())))
     if way != "eager" and inputs.dim() == 4:
         model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -37,7 +48,7 @@ def training_step(model: torch.nn.Module, entry: Entry, way: str, device: str, s
     def loss(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
         return torch.nn.functional.cross_entropy(model(x), y)
 
-    forward = torch.compile(loss) if way == "compile" else loss
+    forward = torch.compile(loss, mode=COMPILE_MODES[way]) if way in COMPILE_MODES else loss
 
     def step() -> float:
         optimiser.zero_grad()
@@ -103,9 +114,10 @@ class Worker:
     def prepare(self, network: str, train: bool, ways: list[str]) -> int:
         """Warms up each way of running the network, and returns its number of parameters."""
         self.steps = {}
+        torch.compiler.reset()  # or it would take the next network for the last one with other shapes
         torch.manual_seed(1)
         entry = ENTRIES[network]
-        model = twins.build(network, entry.classes)
+        model = build(entry)
         onnx = b"" if train else export(model, entry)
         for way in ways:
             if train:
