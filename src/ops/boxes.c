@@ -66,15 +66,29 @@ PORTABLE bool is_suppressed(const operands *k, int64_t picture, int64_t kept, bo
     return false;
 }
 
-/* Moves a detection to the mean of its class's candidates that overlap it, weighted by their scores' squares. */
-PORTABLE void vote(const operands *k, int64_t picture, const ranking *all, box_row detection) {
-    int64_t classes = k->in[0].shape.dims[2] - 4, label = (int64_t)*value_in(detection, 5);
-    box own = box_in(detection);
-    float sums[4] = {0, 0, 0, 0}, total = 0;
+/* Takes one class's entries out of `all`, as the places of their boxes. */
+PORTABLE ranking take_class(ranking *all, int64_t classes, int64_t label) {
+    ranking taken = {all->entries, 0};
     for (int64_t at = 0; at < all->count; at++) {
         uint32_t index = (uint32_t)ranking_index(all, at);
-        box_row row = row_at(&k->in[0], picture, index / (uint32_t)classes);
-        if (index % (uint32_t)classes != label || !(box_overlap(own, box_in(row)) > k->attr.floats[2]))
+        if (index % (uint32_t)classes != label)
+            continue;
+        all->entries[at] = taken.entries[taken.count];
+        taken.entries[taken.count++] = index / (uint32_t)classes;
+    }
+    all->entries += taken.count;
+    all->count -= taken.count;
+    return taken;
+}
+
+/* Moves a detection to the mean of its class's candidates that overlap it, weighted by their scores' squares. */
+PORTABLE void vote(const operands *k, int64_t picture, ranking voters, box_row detection) {
+    int64_t label = (int64_t)*value_in(detection, 5);
+    box own = box_in(detection);
+    float sums[4] = {0, 0, 0, 0}, total = 0;
+    for (int64_t at = 0; at < voters.count; at++) {
+        box_row row = row_at(&k->in[0], picture, voters.entries[at]);
+        if (!(box_overlap(own, box_in(row)) > k->attr.floats[2]))
             continue;
         float weight = *value_in(row, 4 + label) * *value_in(row, 4 + label);
         total += weight;
@@ -83,6 +97,21 @@ PORTABLE void vote(const operands *k, int64_t picture, const ranking *all, box_r
     }
     for (int i = 0; total > 0 && i < 4; i++)
         *value_in(detection, i) = sums[i] / total;
+}
+
+PORTABLE void vote_by_class(const operands *k, int64_t picture, ranking all, int64_t kept) {
+    int64_t classes = k->in[0].shape.dims[2] - 4;
+    for (int64_t first = 0; first < kept; first++) {
+        int64_t label = (int64_t)*value_in(row_at(&k->out[0], picture, first), 5), earlier = 0;
+        while (*value_in(row_at(&k->out[0], picture, earlier), 5) != (float)label)
+            earlier++;
+        if (earlier < first)
+            continue;
+        ranking voters = take_class(&all, classes, label);
+        for (int64_t i = first; i < kept; i++)
+            if (*value_in(row_at(&k->out[0], picture, i), 5) == (float)label)
+                vote(k, picture, voters, row_at(&k->out[0], picture, i));
+    }
 }
 
 /* select_boxes(candidates), for one picture. The second output is scratch. */
@@ -108,8 +137,8 @@ PORTABLE void select_boxes_kernel(const operands *k, int64_t item) {
         *value_in(to, 5) = (float)label;
         kept++;
     }
-    for (int64_t i = 0; k->attr.floats[2] > 0 && i < kept; i++)
-        vote(k, item, &all, row_at(&k->out[0], item, i));
+    if (k->attr.floats[2] > 0)
+        vote_by_class(k, item, all, kept);
     for (; kept < count; kept++)
         clear_row(row_at(&k->out[0], item, kept), 6);
 }
