@@ -92,8 +92,8 @@ quick row membranes/unet 'miou >= 0.78'
 
 using match omniglot/{train,test}
 row omniglot/siamese 'recall_at_1 >= 0.70, pair_auc >= 0.96'
-row omniglot/features 'recall_at_1 >= 0.60' -m features --set width=0.5
-row omniglot/hash 'recall_at_1 >= 0.60' -m hash --set width=0.5
+row omniglot/features 'recall_at_1 >= 0.60' -m features --set width=0.5 --epochs 8
+row omniglot/hash 'recall_at_1 >= 0.60' -m hash --set width=0.5 --epochs 8
 row omniglot/two-channel 'pair_auc >= 0.93' -m two-channel --set width=0.5 --epochs 10
 row omniglot/central-surround 'pair_auc >= 0.93' -m two-channel --set width=0.5 --epochs 10 --set central_surround=1
 row omniglot/pyramid 'pair_auc >= 0.93' -m two-channel --set width=0.5 --epochs 10 --set pyramid=1

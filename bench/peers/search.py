@@ -39,7 +39,10 @@ class Search(ctypes.Structure):
 
 
 class Found(ctypes.Structure):
-    _fields_ = [("matches", ctypes.POINTER(ctypes.c_char_p)), ("count", ctypes.c_size_t)]  # a match starts with its name
+    _fields_ = [
+        ("matches", ctypes.POINTER(ctypes.c_char_p)),
+        ("count", ctypes.c_size_t),
+    ]  # a match starts with its name
 
 
 def generate(count: int, seed: int) -> tuple[Floats, NDArray[np.uint8]]:

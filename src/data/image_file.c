@@ -190,9 +190,12 @@ bool glia_has_picture_name(const char *path) {
     return glia_has_extension(path, picture_extensions) || glia_has_extension(path, raw_extensions);
 }
 
+/* A database is never opened, as closing it again would release the locks that this process holds on it. */
 bool glia_is_picture(const char *path) {
     if (glia_has_picture_name(path))
         return true;
+    if (glia_has_extension(path, "db db-shm sqlite sqlite-shm sqlite3 sqlite3-shm"))
+        return false;
     uint8_t start[SIGNATURE_BYTES];
     ssize_t count = read_start(path, start, sizeof start);
     return count > 0 && format_of(start, (size_t)count);

@@ -45,6 +45,7 @@ static void search_finds_an_identity_that_training_never_saw(void **state) {
     shell_output some = shell(1, "echo text >bad.png; glia search g.db bad.png query -k 1");
     assert_contains(some.err, "bad.png");
     assert_int_equal(count_lines(some.out), 1);
+    assert_contains(shell(2, "glia search g.db g.db").err, "is the gallery");
     assert_string_equal(shell(0, "ls g.db*").out, "g.db\n");
 }
 

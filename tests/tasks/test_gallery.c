@@ -5,6 +5,7 @@
 #include "support/identities.h"
 #include "support/scratch.h"
 #include "support/toy.h"
+#include "tasks/gallery/codes.h"
 
 #include <signal.h>
 #include <sqlite3.h>
@@ -137,6 +138,31 @@ static void codes_narrow_a_search_but_never_to_nothing(void **state) {
         assert_string_not_equal(found->matches[0].name, rows[best[0]].name);
     }
     glia_gallery_close(gallery);
+}
+
+static void every_instruction_set_lists_the_codes_within_a_radius(void **state) {
+    (void)state;
+    enum { COUNT = 1003, RADIUS = 58 };
+    static uint64_t codes[COUNT][2];
+    static uint16_t near[NEAR_STRETCH];
+    int expected[COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        int apart = 0;
+        for (size_t bit = 0; bit < 128; bit++)
+            apart += (rows[i].code[bit / 8] ^ queries->code[bit / 8]) >> bit % 8 & 1;
+        expected[i] = apart <= RADIUS;
+        memcpy(codes[i], rows[i].code, sizeof codes[i]);
+    }
+    for (size_t set = 0; glia_instruction_set(set); set++) {
+        int listed[COUNT] = {0};
+        setenv("GLIA_ISA", glia_instruction_set(set), 1);
+        for (size_t i = glia_codes_within(glia_choose_simd(NULL), (row_span){COUNT, .codes = codes[0]}, 0,
+                                          queries->code, RADIUS, near);
+             i-- > 0;)
+            listed[near[i]]++;
+        assert_memory_equal(listed, expected, sizeof listed);
+    }
+    unsetenv("GLIA_ISA");
 }
 
 static void two_channel_scores_every_pair_as_comparing_does(void **state) {
@@ -314,6 +340,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exact_search_equals_brute_force_on_every_path),
         cmocka_unit_test(codes_narrow_a_search_but_never_to_nothing),
+        cmocka_unit_test(every_instruction_set_lists_the_codes_within_a_radius),
         cmocka_unit_test(two_channel_scores_every_pair_as_comparing_does),
         cmocka_unit_test(changes_are_whole_and_other_handles_see_them),
         cmocka_unit_test(other_models_versions_and_files_are_refused),

@@ -143,12 +143,14 @@ static void assert_same_weights(const char *a, const char *name_in_a, const char
 
 static void a_classifier_serves_without_training_and_as_a_frozen_backbone(void **state) {
     (void)state;
-    toy_train((glia_training){"classify", "train", .run = "classifier"}, SETTINGS("width=0.25", "epochs=1"), NULL);
+    toy_train((glia_training){"classify", "train", .run = "classifier"}, SETTINGS("width=0.25", "epochs=1", "size=24"),
+              NULL);
     transcript said = {0};
     toy_train((glia_training){"match", "new", .network = "features", .run = "untrained"}, SETTINGS("from=classifier"),
               &said);
     assert_int_equal(said.steps, 0);
     assert_same_weights("untrained", "backbone.conv1.weight", "classifier", "conv1.weight");
+    assert_contains(said.text, "to be used at 24x24");
     assert_true(toy_score("untrained", "new", "pair_auc") > 0);
     toy_train((glia_training){"match", "new/id100", .run = "unlabelled"}, SETTINGS("from=classifier"), NULL);
 

@@ -1,2 +1,2 @@
-glia_sources(change.c database.c index.c nearest.c queries.c search.c sheet.c)
+glia_sources(change.c codes.c database.c index.c nearest.c queries.c search.c sheet.c)
 glia_needs(sqlite3)

@@ -13,7 +13,6 @@ enum {
     WIDEST_PANEL = 64,
     FEWEST_PACKED = 4, /* for fewer queries, a product would waste most of each vector */
     LINE = 64,
-    CODE_BITS = 8 * GLIA_CODE_BYTES,
 };
 
 /* ---- Heaps ---- */
@@ -151,53 +150,6 @@ void glia_rank_all(const ranking *r, row_span rows) {
 
 /* ---- Near codes ---- */
 
-SPECIALISED int bits_apart(const uint64_t a[2], const uint64_t b[2]) {
-    return __builtin_popcountll(a[0] ^ b[0]) + __builtin_popcountll(a[1] ^ b[1]);
-}
-
-SPECIALISED size_t list_within(const uint64_t *codes, size_t count, const uint8_t *code, int radius, uint16_t *near) {
-    uint64_t own[2];
-    size_t found = 0;
-    memcpy(own, code, sizeof own);
-#pragma GCC unroll 8
-    for (size_t i = 0; i < count; i++)
-        if (__builtin_expect(bits_apart(codes + 2 * i, own) <= radius, 0))
-            near[found++] = (uint16_t)i;
-    return found;
-}
-
-/* The baseline of x86-64 has no instruction that counts bits. */
-#ifdef __x86_64__
-__attribute__((target("popcnt"))) static size_t list_by_instruction(const uint64_t *codes, size_t count,
-                                                                    const uint8_t *code, int radius, uint16_t *near) {
-    return list_within(codes, count, code, radius, near);
-}
-#endif
-
-size_t glia_codes_within(row_span rows, size_t first, const uint8_t *code, int radius, uint16_t near[NEAR_STRETCH]) {
-    size_t count = (size_t)min64(NEAR_STRETCH, (int64_t)(rows.count - first));
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("popcnt"))
-        return list_by_instruction(rows.codes + 2 * first, count, code, radius, near);
-#endif
-    return list_within(rows.codes + 2 * first, count, code, radius, near);
-}
-
-/* A sample decides it: a cache line's codes out of every few, enough to put some dozens within the radius. */
-int glia_code_radius(row_span rows, const uint8_t *code, size_t wanted, size_t k) {
-    enum { RUN = LINE / GLIA_CODE_BYTES, SAMPLED_WITHIN = 32 };
-    size_t counts[CODE_BITS + 1] = {0}, stride = (size_t)max64(1, (int64_t)wanted / max64(SAMPLED_WITHIN, (int64_t)k));
-    uint64_t own[2];
-    memcpy(own, code, sizeof own);
-    for (size_t first = 0; first < rows.count; first += stride * RUN)
-        for (size_t i = first; i < first + RUN && i < rows.count; i++)
-            counts[bits_apart(rows.codes + 2 * i, own)]++;
-    int radius = 0;
-    for (size_t within = counts[0]; radius < CODE_BITS && (within < k || within * stride < wanted);)
-        within += counts[++radius];
-    return radius;
-}
-
 /* Tasks go through the queries first, so that a stretch of codes is read from memory once. */
 static void rank_near_stretch(void *job, int64_t task, int thread) {
     enum { AHEAD = 8, FETCHED_VALUES = 128 }; /* the rows lie scattered */
@@ -205,7 +157,7 @@ static void rank_near_stretch(void *job, int64_t task, int thread) {
     const ranking *r = s->r;
     size_t query = (size_t)task % r->query_count, first = (size_t)task / r->query_count * NEAR_STRETCH;
     uint16_t near[NEAR_STRETCH];
-    size_t found = glia_codes_within(s->rows, first, r->queries[query].code, s->radii[query], near);
+    size_t found = glia_codes_within(r->simd, s->rows, first, r->queries[query].code, s->radii[query], near);
     const float *vectors = s->rows.vectors + first * r->dimensions;
     for (size_t i = 0; i < found + AHEAD; i++) {
         for (size_t at = 0; i < found && at < r->dimensions && at < FETCHED_VALUES; at += LINE / sizeof(float))

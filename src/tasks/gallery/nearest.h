@@ -3,7 +3,7 @@
 #define GLIA_TASKS_GALLERY_NEAREST_H
 
 #include "base/pool.h"
-#include "cpu/simd.h"
+#include "tasks/gallery/codes.h"
 #include "tasks/match/matcher.h"
 
 typedef struct {
@@ -37,25 +37,10 @@ void glia_rank_row(const ranking *r, int thread, size_t query, int64_t id, const
  */
 const neighbour *glia_ranking_finish(const ranking *r, size_t query);
 
-typedef struct {
-    size_t count;
-    const int64_t *ids;
-    const float *vectors;  /* [count, dimensions] */
-    const uint64_t *codes; /* [count, 2] */
-} row_span;
-
 /* Offers every row to every query. */
 void glia_rank_all(const ranking *r, row_span rows);
 
 /* Offers each query the rows whose codes differ from its own in at most radii[query] bits. */
 void glia_rank_near(const ranking *r, row_span rows, const int *radii);
-
-/* A radius that holds about `wanted` rows, and at least k if there are so many. */
-int glia_code_radius(row_span rows, const uint8_t *code, size_t wanted, size_t k);
-
-/* Lists which of NEAR_STRETCH rows from `first`, or as many as there are, lie within the radius, counting from `first`.
- */
-enum { NEAR_STRETCH = 16384 };
-size_t glia_codes_within(row_span rows, size_t first, const uint8_t *code, int radius, uint16_t near[NEAR_STRETCH]);
 
 #endif

@@ -76,6 +76,8 @@ static bool search_pictures(void *user, const picture_list *list, signed_picture
 }
 
 static bool search_input(glia_predictor *predictor, const char *input, answer_writer *writer, glia_error *error) {
+    if (glia_is_same_file(input, ((searcher *)writer)->gallery->path))
+        return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s is the gallery; a query is a picture or a folder", input);
     return glia_sign_input(predictor, input, writer, search_pictures, writer, error);
 }
 

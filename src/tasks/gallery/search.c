@@ -126,7 +126,7 @@ static bool look_up_near(glia_gallery *g, const ranking *r, size_t query, int ra
                          glia_error *error) {
     uint16_t near[NEAR_STRETCH];
     for (size_t first = 0; first < g->held.count; first += NEAR_STRETCH) {
-        size_t found = glia_codes_within(held_span(g), first, r->queries[query].code, radius, near);
+        size_t found = glia_codes_within(r->simd, held_span(g), first, r->queries[query].code, radius, near);
         for (size_t i = 0; i < found; i++) {
             int64_t id = g->held.ids[first + near[i]];
             sqlite3_stmt *select = glia_gallery_statement(g, "SELECT id, vector FROM vectors WHERE id = ?", error);

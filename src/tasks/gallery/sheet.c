@@ -36,7 +36,7 @@ static void write_page(const picture_sheet *s, thumbnails *shelf, FILE *stream) 
                         "Each query stands before its matches. A similarity below the model's threshold, %.3f, is red.",
                         shelf->model->threshold);
     for (size_t row = 0; row < s->count; row++) {
-        fputs("<div class=wide style=\"display:flex;gap:6px;margin:14px 0\">", stream);
+        fputs("<div class=gallery style=\"gap:4px;margin:24px 0\">", stream);
         for (const glia_match *m = s->rows[row]; m < s->rows[row] + s->lengths[row]; m++)
             glia_thumbnail_figure(shelf, &p, m->name, m->label, m->similarity, m > s->rows[row] && !m->same);
         fputs("</div>\n", stream);

@@ -68,6 +68,16 @@ bool glia_match_settle(job *j, glia_error *error) {
     return true;
 }
 
+/* A glia classifier's layers may follow from the size at which it learned. */
+static void follow_classifier(const job *j, image_prep *prep) {
+    image_prep theirs;
+    if (strcmp(glia_json_get_text(j->start, "task", ""), "classify") == 0 &&
+        glia_image_prep_from_json(json_object_get(j->start, "image"), &theirs, NULL)) {
+        prep->width = theirs.width;
+        prep->height = theirs.height;
+    }
+}
+
 static bool choose(job *j, match_task *t, glia_error *error) {
     const image_set *set = t->sets[0];
     image_prep *prep = &t->model.prep;
@@ -83,6 +93,7 @@ static bool choose(job *j, match_task *t, glia_error *error) {
         return false;
     prep->width = j->recipe.width;
     prep->height = j->recipe.height;
+    follow_classifier(j, prep);
     t->limits = (warp_limits){j->recipe.shift, 125 * j->recipe.shift, 1 + 2 * j->recipe.shift,
                               glia_settings_flag(j->settings, "mirror", false)};
     if (!glia_job_follow_weights(j, prep, error) || !glia_image_settings_apply(j->settings, prep, error) ||
