@@ -44,6 +44,7 @@ def peer_step(network: str, layout: torch.memory_format) -> Step:
     batch, steps = shape[0], shape[1] // 4
     frames, codes = torch.rand(shape), torch.randint(256, shape)
     labels = torch.randint(1, classes, (batch, -(-steps // 3)))
+    lengths, counts = torch.full((batch,), steps), torch.full((batch,), labels.shape[1])
 
     def step() -> float:
         optimiser.zero_grad()
@@ -51,7 +52,7 @@ def peer_step(network: str, layout: torch.memory_format) -> Step:
             loss = functional.cross_entropy(model(codes, labels[:, 0]).flatten(0, 1), codes.flatten())
         else:
             scores = model(frames).log_softmax(2).transpose(0, 1)
-            loss = functional.ctc_loss(scores, labels, (steps,) * batch, (labels.shape[1],) * batch)
+            loss = functional.ctc_loss(scores, labels, lengths, counts)
         loss.backward()
         optimiser.step()
         return loss.item()

@@ -82,13 +82,17 @@ static void every_format_rate_and_channel_count_gives_the_same_text(void **state
     save("forms/5.opus", "ab ca", SF_FORMAT_OGG | SF_FORMAT_OPUS, 48000, 1);
     save("forms/6.mp3", "ab ca", SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III, 32000, 1);
     scratch_text("forms/7.wav", "RIFF, and then nothing");
+    size_t size;
+    char *flac = toy_read("forms/3.wav", &size);
+    scratch_bytes("forms/8.flac", flac, size / 2);
+    free(flac);
     char *answers = answers_for("speech-run", "forms", NULL);
     int right = 0;
     for (const char *at = answers; (at = strstr(at, "\tab ca\t")); at++)
         right++;
     if (right != 6)
         fail_msg("%s", answers);
-    assert_null(strstr(answers, "7.wav"));
+    assert_true(!strstr(answers, "7.wav") && !strstr(answers, "8.flac"));
     free(answers);
 }
 

@@ -188,7 +188,8 @@ static void lines_that_do_not_fit_in_memory_are_read_again(void **state) {
                   glia_strip_set_load(&set, true, NULL, (glia_monitor){0}, NULL, &error),
               error);
     strip s;
-    assert_true(set.strips[0].values && !set.strips[19].values && glia_strip_set_fetch(&set, 19, &s, NULL));
+    assert_true(set.strips[0].values && !set.strips[19].values);
+    assert_ok(glia_strip_set_fetch(&set, 19, &s, &error), error);
     assert_int_equal(s.length, 4 * CELL);
     assert_float_equal(s.values[7 * HEIGHT + 8], 30.0 / 255, 1e-6);
     glia_strip_set_release(&set, 19, s);

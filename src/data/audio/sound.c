@@ -165,11 +165,14 @@ bool glia_sound_read(const strip_prep *prep, const char *path, strip *s, glia_er
     converter c = {prep, info.channels, .result = s};
     float block[2 * BLOCK];
     bool ok = start(&c, info.samplerate, error);
-    for (sf_count_t count = 1; ok && count > 0;) {
+    sf_count_t heard = 0;
+    for (sf_count_t count = 1; ok && count > 0; heard += count) {
         count = sf_readf_float(file, block, 2 * BLOCK / info.channels);
         ok = sf_error(file) ? glia_fail(error, GLIA_ERROR_DATA, "it is damaged or cut short (%s)", sf_strerror(file))
                             : feed(&c, block, (size_t)max64(count, 0), error);
     }
+    if (ok && heard < info.frames && info.frames < SF_COUNT_MAX && (info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC)
+        ok = glia_fail(error, GLIA_ERROR_DATA, "it is cut short");
     sf_close(file);
     return finish(&c, ok, error) || glia_fail_within(error, "%s", path);
 }

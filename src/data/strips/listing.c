@@ -228,11 +228,12 @@ static bool read_beside(const reading *r, listed item, glia_error *error) {
     char *whole = NULL;
     size_t size = 0, capacity = 0;
     bool ok = reader != NULL, page = false;
+    bool may_be_page = !r->options.audio && !strstr(glia_base_name(item.source), ".gt.");
     for (text_line line; ok && (ok = glia_text_next(reader, &line, error)) && line.bytes;) {
         if (!line.length || !(ok = glia_grow(&whole, &capacity, size + line.length + 1, 1, error)))
             continue;
         *(char *)mempcpy(whole + size, line.bytes, line.length) = '\0';
-        page = page || (!size && !r->options.audio && parse_box(whole, (float[8]){0}));
+        page = page || (!size && may_be_page && parse_box(whole, (float[8]){0}));
         item.line = page ? line.number : 0;
         if (page)
             ok = add_box(r, item, whole, error);
@@ -327,13 +328,14 @@ static bool read_folder(const reading *r, const char *folder, glia_error *error)
 bool glia_listing_read(listing *list, const char *path, listing_options options, glia_error *error) {
     reading r = {list, options, glia_settings_text(options.settings, "encoding", NULL), SIZE_MAX};
     size_t before = list->count;
-    const char *file = glia_is_folder(path) || has_medium_name(&r, path) ? NULL : path;
+    bool given = !glia_is_folder(path) && !has_medium_name(&r, path);
+    const char *file = given ? path : NULL;
     if (!options.classes && glia_is_folder(path) && !find_list(&r, path, &file, error))
         return false;
     if (!file && glia_settings_text(options.settings, "group", NULL))
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "--group names a column, so it needs a list of the %s",
                          medium(&r));
-    return (file ? read_list(&r, file, error) : read_folder(&r, path, error)) &&
+    return (given || file ? read_list(&r, file, error) : read_folder(&r, path, error)) &&
            (list->count > before ||
             glia_fail(error, GLIA_ERROR_DATA, "%s: found no %s%s", path, medium(&r),
                       options.classes

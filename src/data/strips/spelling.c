@@ -68,7 +68,7 @@ static int32_t sprout(vocabulary *tree, branch b, glia_error *error) {
 
 static branch branch_to(const vocabulary *tree, int32_t child) {
     branch b = {-1, 0};
-    if (child)
+    if (child && tree->ends)
         memcpy(&b, vocabulary_word(tree, (size_t)child - 1), sizeof b);
     return b;
 }
