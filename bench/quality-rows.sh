@@ -193,6 +193,15 @@ row receipts/crnn 'cer <= 0.028'
 using transcribe an4/{train,test}.tsv
 quick row an4/lstm-ctc 'wer <= 0.14'
 
+# Decodes with the words of the training transcripts. If GLIA_RUNS keeps a run of the row above, that one serves.
+with_training_words() {
+  local kept=("${GLIA_RUNS-$scratch}"/an4-lstm-ctc-*/report.html) model=$run
+  if [[ -e ${kept[-1]} ]]; then model=${kept[-1]%/*}; else train_and_score "$@" >/dev/null || return; fi
+  "$GLIA" eval "$model" "$data/$test" --set words=training --json --quiet
+}
+using transcribe an4/{train,test}.tsv with_training_words
+row an4/word-list 'wer <= 0.075'
+
 using classify fsdd/{train,test}
 quick row fsdd/convnet 'accuracy >= 0.98'
 
