@@ -276,6 +276,13 @@ static void vectors_answer_analogies_and_export(void **state) {
     assert_contains(said.text, "vectors for 1 of the data's words, and for 4 more");
 }
 
+static void a_larger_corpus_gets_fewer_epochs(void **state) {
+    (void)state;
+    const glia_network *network = glia_catalogue_find("embed", "skipgram", NULL);
+    assert_int_equal(glia_network_recipe(network, (glia_blueprint){{.examples = 1000}}).epochs, 50);
+    assert_int_equal(glia_network_recipe(network, (glia_blueprint){{.examples = 100000000}}).epochs, 5);
+}
+
 static void bad_data_is_refused_with_its_place(void **state) {
     (void)state;
     static const char *const cases[][4] = {
@@ -301,6 +308,7 @@ int main(void) {
         cmocka_unit_test(a_resumed_run_equals_an_unbroken_one),
         cmocka_unit_test(networks_start_from_vectors_in_any_form),
         cmocka_unit_test(vectors_answer_analogies_and_export),
+        cmocka_unit_test(a_larger_corpus_gets_fewer_epochs),
         cmocka_unit_test(bad_data_is_refused_with_its_place),
     };
     size_t count = 0;

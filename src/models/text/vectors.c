@@ -25,23 +25,23 @@ static const glia_setting glove_settings[] = {
 static glia_built build(glia_scope s, glia_tensor *query, const glia_blueprint *blueprint) {
     int64_t size = glia_dim(query, 1);
     glia_tensor *table = glia_parameter(s, "embedding.weight", (glia_shape){2, {blueprint->problem.height, size}},
-                                        (glia_init){GLIA_INIT_UNIFORM, 0.5F / (float)size});
+                                        (glia_init){GLIA_INIT_UNIFORM, 1 / (float)size});
     return (glia_built){glia_matmul(query, table, false, true)};
 }
 
 static void set_recipe(glia_recipe *recipe, const glia_problem *problem, double effort, float rate) {
-    double words = fmax(1, (double)problem->examples * problem->width);
+    double words = fmax(1, (double)problem->examples);
     *recipe = (glia_recipe){.epochs = (int)fmin(fmax(round(effort / sqrt(words)), 5), 50),
                             .batch = 64,
                             .schedule = {.peak = rate, .decay = GLIA_DECAY_LINEAR}};
 }
 
 static void tune_skipgram(glia_recipe *recipe, const glia_blueprint *blueprint) {
-    set_recipe(recipe, &blueprint->problem, 30000, 0.025F);
+    set_recipe(recipe, &blueprint->problem, 18000, 0.025F);
 }
 
 static void tune_cbow(glia_recipe *recipe, const glia_blueprint *blueprint) {
-    set_recipe(recipe, &blueprint->problem, 40000, 0.05F);
+    set_recipe(recipe, &blueprint->problem, 25000, 0.05F);
 }
 
 static void tune_glove(glia_recipe *recipe, const glia_blueprint *blueprint) {

@@ -114,11 +114,13 @@ static void learn_passage(const embed_task *t, size_t example, float rate, uint6
     }
 }
 
-/* By default, a small vocabulary is thinned less, or little of the text would be left. */
+/* By default, thinning goes from word2vec's own 1e-3 to the paper's 1e-5 as the corpus grows. A small vocabulary is
+ * thinned less, or little of the text would be left. */
 bool glia_word2vec_prepare(job *j, embed_task *t, size_t *examples, glia_error *error) {
     const corpus *c = &t->corpus;
     size_t words = c->encoder.entries.count;
-    float sample = fminf(1, fmaxf(1e-4F, 2 / (float)words));
+    float sample = c->kept < 10000000 ? 1e-3F : c->kept < 1000000000 ? 1e-4F : 1e-5F;
+    sample = fminf(1, fmaxf(sample, 2 / (float)words));
     t->learn = learn_passage;
     t->bag = strcmp(j->network->name, "cbow") == 0;
     t->negatives = (int)glia_settings_integer(j->settings, "negatives", 1);
