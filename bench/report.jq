@@ -89,7 +89,7 @@ def parts: {
     ["Queries at once", "Faiss \($facts.peer_version), ms", "Exact, ms", "Speed", "By code, ms", "Against exact"];
     (if .peer_ms then .queries | whole else "`glia search`" end), (.peer_ms, .exact_ms | figure),
     (if .peer_ms then .peer_ms / .exact_ms | times else "" end), (.hash_ms | figure), (.exact_ms / .hash_ms | times))
-    + if $facts then "\n\nCodes led to the exact nearest vector for \($facts.agreement | percent) of the queries." else "" end),
+    + if $facts then "\n\nCodes led to the exact nearest vector for \($facts.agreement * 100 | fixed(1))% of the queries." else "" end),
   csv: (stored("csv") | table(
     ["Rows from", "File, MB", "glia, s", "pandas, s", "glia, MB", "pandas, MB"];
     .row, (.file_megabytes, .seconds, .peer_seconds, .megabytes, .peer_megabytes | figure))),
