@@ -12,13 +12,14 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import faiss
 import numpy as np
 from numpy.typing import NDArray
 
 ROWS, WIDTH, CLUSTERS, K = 1_000_000, 128, 10_000, 10
-Floats = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.float32]
 
 
 class Item(ctypes.Structure):
