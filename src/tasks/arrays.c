@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/shape.h"
+#include "train/imported.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -23,9 +24,17 @@ static glia_shape shape_of(const job *j, int64_t count) {
     return shape;
 }
 
+bool glia_arrays_refuse_files(const json_t *record, glia_error *error) {
+    bool imported = strcmp(glia_json_get_text(record, "network", ""), glia_imported_network.name) == 0;
+    return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s",
+                     imported ? "this ONNX network is not an image classifier, so glia cannot prepare files for it. It "
+                                "works with `glia info`, `glia bench` and the C library's glia_onnx_import"
+                              : "this model was trained on arrays, so it cannot read files");
+}
+
 bool glia_arrays_check(job *j, glia_type targets, glia_error *error) {
     if (!j->examples)
-        return glia_fail(error, GLIA_ERROR_ARGUMENT, "this model was trained on arrays, so it cannot read files");
+        return glia_arrays_refuse_files(j->record, error);
     glia_array inputs = j->examples->inputs, given = j->examples->targets;
     int64_t count = inputs.shape.rank >= 2 && inputs.shape.rank <= GLIA_MAX_RANK ? glia_shape_count(inputs.shape) : 0;
     if (inputs.type != GLIA_FLOAT32 || !inputs.data || count <= 0 || example_floats(inputs.shape) > INT32_MAX)

@@ -4,6 +4,9 @@
 
 #include "train/task.h"
 
+/* Fails, saying why the model with this record has no use for files. */
+bool glia_arrays_refuse_files(const json_t *record, glia_error *error);
+
 /* Starts `read`: checks the arrays, whose targets must be of this type, and records an example's shape. */
 bool glia_arrays_check(job *j, glia_type targets, glia_error *error);
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "data/walk.h"
 #include "tasks/answers.h"
+#include "tasks/arrays.h"
 #include "tasks/table.h"
 #include "train/summary.h"
 
@@ -44,9 +45,9 @@ static bool answer(const task *t, glia_predictor *predictor, glia_prediction pre
                    glia_error *error) {
     atomic_file file = {0};
     if (!t->predict)
-        return glia_fail(error, GLIA_ERROR_ARGUMENT, "%s",
-                         t->sample ? "this model generates, and has no answers; use `glia sample`"
-                                   : "this model was trained on arrays, so it cannot read files");
+        return t->sample ? glia_fail(error, GLIA_ERROR_ARGUMENT,
+                                     "this model generates, and has no answers; use `glia sample`")
+                         : glia_arrays_refuse_files(predictor->model->file.record, error);
     bool ok = !prediction.path || (glia_atomic_open(&file, prediction.path, error) && (writer->stream = file.stream));
     FILE *unwanted = ok &&!writer->stream ? writer->stream = fopen("/dev/null", "we") : NULL;
     ok = ok && (writer->stream || glia_fail_errno(error, "/dev/null"));

@@ -118,10 +118,16 @@ bool glia_predictor_classes(glia_predictor *predictor, const float *logits, glia
 bool glia_predictor_classify(glia_predictor *predictor, const char *input, glia_array values, glia_answer *answers,
                              glia_error *error) {
     size_t classes = predictor->model->class_count;
-    const float *logits = glia_predictor_run(predictor, input, values, "logits", classes, error);
-    bool ok = logits != NULL;
-    for (int64_t i = 0; ok && i < values.shape.dims[0]; i++)
-        ok = glia_predictor_classes(predictor, logits + (size_t)i * classes, &answers[i], error);
+    int64_t count = values.shape.dims[0], each = runs_one_at_a_time(predictor->model->file.record) ? 1 : count;
+    values.shape.dims[0] = each;
+    bool ok = true;
+    for (int64_t done = 0; ok && done < count; done += each) {
+        const float *logits = glia_predictor_run(predictor, input, values, "logits", classes, error);
+        ok = logits != NULL;
+        for (int64_t i = 0; ok && i < each; i++)
+            ok = glia_predictor_classes(predictor, logits + (size_t)i * classes, &answers[done + i], error);
+        values.data = (char *)values.data + (size_t)glia_shape_count(values.shape) * glia_type_size(values.type);
+    }
     return ok;
 }
 

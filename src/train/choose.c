@@ -81,6 +81,10 @@ static bool take_imported(job *j, glia_error *error) {
         return glia_fail(error, GLIA_ERROR_UNSUPPORTED,
                          "%s: of imported networks, only an image classifier can be trained, to classify images",
                          source->name);
+    if (runs_one_at_a_time(j->start))
+        return glia_fail(error, GLIA_ERROR_UNSUPPORTED,
+                         "%s works only on a batch of 1; to train it, export it with a dynamic batch size",
+                         source->name);
     return glia_is_onnx_name(source->name) ||
            !(glia_settings_text(j->settings, "mean", NULL) || glia_settings_text(j->settings, "std", NULL)) ||
            glia_fail(error, GLIA_ERROR_ARGUMENT, "%s has its mean and std built in", source->name);

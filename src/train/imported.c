@@ -81,10 +81,11 @@ static bool read_own(reading *r, glia_error *error) {
 static bool keeps_examples_apart(const glia_graph *graph) {
     for (size_t id = 0; id < graph->node_count; id++) {
         const node *n = graph->nodes[id];
-        bool batched = false;
+        bool batched = false, fixed = false;
         for (int i = 0; i < n->input_count; i++)
-            batched |= reads_values(n, i) && glia_dim(n->in[i], 0) == GLIA_FREE;
-        if (batched && (glia_dim(n->out[0], 0) != GLIA_FREE ||
+            if (reads_values(n, i))
+                *(glia_dim(n->in[i], 0) == GLIA_FREE ? &batched : &fixed) = true;
+        if (batched && (glia_dim(n->out[0], 0) != GLIA_FREE || (n->op == &glia_concat_op && fixed) ||
                         ((n->op == &glia_softmax_op || n->op == &glia_concat_op) && !n->attr.ints[0])))
             return false;
     }
@@ -131,17 +132,24 @@ static bool read_classifier(reading *r, glia_monitor monitor, glia_tensor **logi
     *logits = glia_output("logits", logits_of(glia_onnx_lower(&r->file, graph, binding)));
     if (!glia_onnx_check(&r->file, graph, error) || !*logits)
         return !graph->error.status;
-    if (binding.batch && !keeps_examples_apart(graph))
+    bool mixes = binding.batch && !keeps_examples_apart(graph);
+    if (mixes && binding.batch > 1)
         return glia_fail(error, GLIA_ERROR_UNSUPPORTED,
                          "%s works only on a batch of %" PRId64 "; export it with a dynamic batch size", r->file.path,
                          dims[0]);
     if (!sized && !glia_settings_text(r->settings, "size", NULL))
         glia_say(monitor, "%s takes images of any size, so they are resized to %d; --size chooses another.",
                  r->file.path, USUAL_SIDE);
+    if (!glia_settings_text(r->settings, "mean", NULL) && !glia_settings_text(r->settings, "std", NULL))
+        glia_say(monitor,
+                 "%s records no preprocessing, so it gets pixels from 0 to 1; if it expects others, give --set mean=M "
+                 "--set std=S.",
+                 r->file.path);
 
     json_t *record = r->model->record;
     int classes = (int)min64(glia_dim(*logits, 1), MOST_CLASSES);
-    bool ok = glia_json_set(record, "image", glia_image_prep_to_json(&prep, error), error) &&
+    bool ok = (!mixes || glia_json_set(record, "one_at_a_time", json_true(), error)) &&
+              glia_json_set(record, "image", glia_image_prep_to_json(&prep, error), error) &&
               glia_json_merge(record,
                               json_pack("{sssss[]s{sisisisi}}", "task", "classify", "input", "image", "classes",
                                         "problem", "channels", prep.channels, "height", prep.height, "width",

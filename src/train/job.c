@@ -20,6 +20,8 @@ static void begin_trained(job *j) {
                 "width", &j->problem.width, "outputs", &j->problem.outputs);
     const char *trained_batch = glia_json_get_text(json_object_get(j->record, "settings"), "batch", NULL);
     j->recipe.batch = trained_batch ? (int)min64(max64(strtol(trained_batch, NULL, 10), 1), INT32_MAX) : USUAL_BATCH;
+    if (runs_one_at_a_time(j->record))
+        j->recipe.batch = 1;
 }
 
 static bool begin_untrained(job *j, const char *device, glia_error *error) {

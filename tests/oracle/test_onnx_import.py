@@ -8,6 +8,7 @@ import pytest
 import torch
 from command import BUILD, centred, glia, predict
 from foreign import Recurrent, difference, vision
+from timm.models.vision_transformer import VisionTransformer
 from torch import nn
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -19,9 +20,9 @@ def export(model, example, path, free=None, **options):
     return path
 
 
-def refusal(*words):
+def refusal(*words, status=1):
     done = subprocess.run([BUILD / "glia", *map(str, words)], capture_output=True, text=True)
-    assert done.returncode == 1
+    assert done.returncode == status
     return done.stderr
 
 
@@ -77,6 +78,30 @@ def test_a_classifier_of_batch_one_predicts_probabilities_for_many(tmp_path, pic
     outputs = model((torch.tensor(pixels) - torch.tensor([0.4, 0.5, 0.6])[:, None, None]) / 0.2).detach().numpy()
     expected = np.log(np.c_[1 - outputs, outputs] if binary else outputs) if ending else outputs
     np.testing.assert_allclose(logits, centred(expected), atol=1e-4)
+
+
+@pytest.mark.parametrize("free", [None, {0: "batch"}])
+def test_a_vision_transformer_predicts_and_with_a_free_batch_trains(tmp_path, pictures, free):
+    data = pictures(20, 16)
+    classes = sorted(each.name for each in data.iterdir())
+    (names := tmp_path / "names.txt").write_text("\n".join(classes))
+    model = VisionTransformer((16, 20), 4, embed_dim=16, depth=1, num_heads=2, num_classes=len(classes))
+    for each in model.parameters():
+        nn.init.normal_(each, std=0.3)
+    path = export(model, torch.rand(1, 3, 16, 20), tmp_path / "m.onnx", free)
+    pixels, logits = predict(path, data, classes, "--classes", names)
+    np.testing.assert_allclose(logits, centred(model(torch.tensor(pixels)).detach().numpy()), atol=1e-4)
+    assert glia("eval", path, data, "--classes", names)[0]["examples"] == len(pixels)
+    training = ["train", "classify", data, "--from", path, "--epochs", 1, "-o", tmp_path / "run"]
+    assert glia(*training) if free else "dynamic batch size" in refusal(*training)
+
+
+def test_what_is_no_classifier_says_what_it_works_with(tmp_path, pictures):
+    path = export(nn.Conv2d(3, 2, 1), torch.rand(1, 3, 16, 20), tmp_path / "m.onnx")
+    data = pictures(20, 16)
+    for command in ("predict", "eval"):
+        assert "not an image classifier" in refusal(command, path, data, status=2)
+    assert "float16" in refusal("info", export(nn.Linear(3, 2).half(), torch.rand(1, 3).half(), path))
 
 
 @pytest.mark.parametrize("freeze", [[], ["--freeze"]])

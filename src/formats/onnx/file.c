@@ -150,14 +150,21 @@ static double number_at(const void *bytes, int type, size_t size, size_t index) 
                                       : (double)x.byte;
 }
 
+const char *glia_onnx_type_name(int type) {
+    static const char *const names[] = {"undefined", "float32", "uint8",     "int8",       "uint16",  "int16",
+                                        "int32",     "int64",   "string",    "bool",       "float16", "float64",
+                                        "uint32",    "uint64",  "complex64", "complex128", "bfloat16"};
+    return type >= 0 && (size_t)type < COUNT_OF(names) ? names[type] : "an unknown type";
+}
+
 void *glia_onnx_values(const onnx_file *file, const tensor_message *t, glia_type wanted, glia_error *error) {
     static const size_t sizes[] = {
         [AS_FLOAT] = 4, [AS_UINT8] = 1, [AS_INT8] = 1, [AS_INT32] = 4, [AS_INT64] = 8, [AS_BOOL] = 1, [AS_DOUBLE] = 8};
     glia_shape shape;
     int type = t->data_type;
     if (type < 0 || (size_t)type >= COUNT_OF(sizes) || !sizes[type]) {
-        glia_fail(error, GLIA_ERROR_UNSUPPORTED, "the tensor \"%s\" has ONNX's type %d; convert the model to float32",
-                  name_of(t), type);
+        glia_fail(error, GLIA_ERROR_UNSUPPORTED, "the tensor \"%s\" holds %s; convert the model to float32", name_of(t),
+                  glia_onnx_type_name(type));
         return NULL;
     }
     if (!glia_onnx_shape(t, &shape, error))

@@ -11,6 +11,9 @@ typedef GliaOnnx__TensorProto tensor_message;
 /* As the schema numbers them. */
 typedef enum { AS_FLOAT = 1, AS_UINT8, AS_INT8, AS_INT32 = 6, AS_INT64, AS_BOOL = 9, AS_DOUBLE = 11 } element_type;
 
+/* Such as "float16", for messages. */
+const char *glia_onnx_type_name(int type);
+
 /* Starts the doc string of each node that is part of one of glia's ops. The last has that op after it, as JSON. */
 #define ONNX_NOTE "glia op:"
 

@@ -79,7 +79,8 @@ static bool engine_type(glia_graph *graph, const char *name, int type, glia_type
     for (*result = GLIA_FLOAT32; *result < GLIA_FLOAT64; ++*result)
         if (onnx_type(*result) == type)
             return true;
-    glia_graph_fail(graph, "\"%s\" has ONNX's type %d; glia takes float32, int32, int64, uint8 and bool", name, type);
+    glia_graph_fail(graph, "\"%s\" holds %s; glia takes float32, int32, int64, uint8 and bool", name,
+                    glia_onnx_type_name(type));
     return false;
 }
 

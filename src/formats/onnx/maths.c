@@ -141,7 +141,7 @@ static glia_tensor *binary(lowering *l, value first, value second) {
     bool real = is_real(first.type);
     if (first.type != AS_FLOAT && l->code < EQUAL && l->code != MAX && l->code != MIN &&
         ((first.type != AS_INT32 && first.type != AS_INT64) || l->code == POW))
-        return glia_graph_fail(l->graph, "glia has no such arithmetic on ONNX's type %d", first.type);
+        return glia_graph_fail(l->graph, "glia has no such arithmetic on %s", glia_onnx_type_name(first.type));
     glia_tensor *a = (l->code == ADD && is_bias(second.tensor) ? glia_weight_of : glia_tensor_of)(l->graph, first);
     if (l->code == POW)
         return power(l, a, second);
@@ -275,7 +275,7 @@ void glia_lower_cast(lowering *l) {
                  (type == AS_UINT8 && (x.type == AS_UINT8 || x.type == AS_BOOL || is_real(x.type)));
     glia_attribute(l, "saturate"); /* which is only about 8-bit floats */
     if (!whole && type != AS_BOOL && type != AS_FLOAT && !(type == AS_DOUBLE && x.known)) {
-        REFUSE(l, "glia cannot cast ONNX's type %d to type %d", x.type, type);
+        REFUSE(l, "glia cannot cast %s to %s", glia_onnx_type_name(x.type), glia_onnx_type_name(type));
     } else if (x.known && (type != AS_BOOL || glia_is_fixed(x))) {
         value y = l->out[0] = glia_new_known(l->graph, type, x.shape);
         for (int64_t i = 0; y.known && i < value_count(y); i++) {
