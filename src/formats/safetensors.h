@@ -11,7 +11,8 @@ enum { SAFETENSORS_HEADER_LIMIT = 100000000 }; /* bytes, as in the format's own 
 
 #define PICKLE_CONVERSION \
     "python -c \"import sys, torch, safetensors.torch as s; " \
-    "s.save_file(torch.load(sys.argv[1], 'cpu', weights_only=True), sys.argv[2])\" weights.pth weights.safetensors"
+    "w = torch.load(sys.argv[1], 'cpu', weights_only=True); w = w.get('state_dict', w); " \
+    "s.save_file({k: w[k].contiguous() for k in w}, sys.argv[2])\" weights.pth weights.safetensors"
 
 typedef struct {
     const char *name;

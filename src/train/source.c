@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* How torchvision prepares pictures for its ImageNet weights, which come with no config. */
 static const image_prep imagenet_prep = {
@@ -24,6 +25,35 @@ static bool describe_published(const pretrained_weights *weights, json_t **recor
     return ok;
 }
 
+/* PyTorch's wrappers, and Lightning's modules, put their own name before every tensor's. The order stays sorted. */
+static void unwrap_names(safetensors *file) {
+    while (file->count) {
+        const char *first = file->tensors[0].name, *last = file->tensors[file->count - 1].name;
+        size_t length = strcspn(first, ".");
+        if (!first[length] || !glia_is_one_of(first, length, "module _orig_mod model net") ||
+            strncmp(first, last, length + 1) != 0)
+            return;
+        for (size_t i = 0; i < file->count; i++)
+            file->tensors[i].name += length + 1;
+    }
+}
+
+/* What a name that leads to no file may have been meant as. */
+static bool refuse_missing(const char *name, glia_error *error) {
+    const char *slash = strchr(name, '/'), *owner = strstr(name, "timm/");
+    if (glia_is_folder(name))
+        return glia_fail(error, GLIA_ERROR_DATA,
+                         "%s has no " MODEL_FILE_NAME "; a model is a run folder, such as runs/1, or a model file",
+                         name);
+    if (owner && (owner == name || strstr(name, "://")))
+        return glia_fail(error, GLIA_ERROR_DATA, "%s: no such file; for a model on the hub, write hf:%s", name, owner);
+    const glia_network *network = slash ? NULL : glia_catalogue_find("classify", name, NULL);
+    if (network && network->pretrained.source)
+        glia_error_set(error, GLIA_ERROR_DATA, "%s is a network, not a trained model; its published weights are %s",
+                       name, network->pretrained.source);
+    return false;
+}
+
 bool glia_source_open(weights_source *source, const char *name, const glia_settings *settings, const char *device,
                       glia_monitor monitor, glia_error *error) {
     pretrained_weights weights = {0};
@@ -34,7 +64,12 @@ bool glia_source_open(weights_source *source, const char *name, const glia_setti
     bool ok = glia_pretrained_find(name, monitor, &weights, error) &&
               glia_model_file_open(weights.path, &source->file, &source->record, error) &&
               (source->record || describe_published(&weights, &source->record, error));
+    bool missing = !ok && weights.path && access(weights.path, F_OK) != 0;
     glia_pretrained_free(&weights);
+    if (missing)
+        return refuse_missing(name, error);
+    if (ok && !json_object_get(source->record, "task"))
+        unwrap_names(&source->file);
     return ok && (strcmp(glia_json_get_text(source->record, "network", ""), glia_imported_network.name) != 0 ||
                   glia_model_file_read(source->file.path, device, &source->whole, error));
 }

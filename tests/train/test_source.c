@@ -134,6 +134,36 @@ static void published_weights_predict_with_no_training(void **state) {
     assert_predicts("base", SETTINGS("classes=names.txt"), "2 names, and the model has 3 classes");
 }
 
+static void a_wrappers_prefix_is_dropped(void **state) {
+    (void)state;
+    glia_error error = {0};
+    safetensors file;
+    glia_store *wrapped = glia_store_create((glia_store_options){0}, &error);
+    assert_ok(glia_safetensors_open(&file, "bare.safetensors", &error), error);
+    for (const stored_tensor *tensor = file.tensors; tensor < file.tensors + file.count; tensor++) {
+        char name[128];
+        glia_array values;
+        snprintf(name, sizeof name, "module._orig_mod.%s", tensor->name);
+        assert_ok(glia_safetensors_read(&file, tensor, &values, &error) &&
+                      glia_store_write(wrapped, name, values, &error),
+                  error);
+    }
+    json_t *metadata = json_object();
+    assert_ok(glia_safetensors_write("wrapped.safetensors", wrapped, false, metadata, &error), error);
+    assert_predicts("wrapped.safetensors", SETTINGS("network=resnet20", "width=0.25", "size=12"), "0.ppm,2,");
+    json_decref(metadata);
+    glia_safetensors_close(&file);
+    glia_store_free(wrapped);
+}
+
+static void a_name_that_is_no_model_gets_advice(void **state) {
+    (void)state;
+    assert_predicts("toy", NULL, "toy has no model.safetensors");
+    assert_predicts("timm/resnet50.a1_in1k", NULL, "write hf:timm/resnet50.a1_in1k");
+    assert_predicts("resnet18", NULL, "weights are hf:timm/resnet18");
+    assert_predicts("absent", NULL, "absent: No such file");
+}
+
 static void senseless_starts_are_refused(void **state) {
     (void)state;
     glia_training training = run_on("toy", "refused");
@@ -150,6 +180,8 @@ int main(void) {
         cmocka_unit_test(weights_with_no_class_names_get_a_new_head_and_say_so),
         cmocka_unit_test(preprocessing_follows_the_weights_config),
         cmocka_unit_test(published_weights_predict_with_no_training),
+        cmocka_unit_test(a_wrappers_prefix_is_dropped),
+        cmocka_unit_test(a_name_that_is_no_model_gets_advice),
         cmocka_unit_test(senseless_starts_are_refused),
     };
     return cmocka_run_group_tests(tests, set_up, leave_scratch);
