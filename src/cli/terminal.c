@@ -9,9 +9,10 @@
 
 enum { WIDEST_PROSE = 100 };
 
+/* mpirun gives its ranks a terminal even when its own output goes to a log. */
 bool cli_is_terminal(FILE *stream) {
     const char *kind = getenv("TERM");
-    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0) && !getenv("OMPI_COMM_WORLD_SIZE");
 }
 
 int cli_columns(FILE *stream) {

@@ -201,8 +201,8 @@ static bool list_classes(image_set *set, const string_list *folders, input_notes
 
 static bool fail_no_classes(const char *path, glia_error *error) {
     return glia_fail(error, GLIA_ERROR_DATA,
-                     "%s: expected a folder per class with pictures in it, such as cats/ and dogs/, or an IDX images "
-                     "file with its labels beside it",
+                     "%s: expected a folder per class with pictures in it, such as cats/ and dogs/, a CSV file of "
+                     "paths and labels, or an IDX images file with its labels beside it",
                      path);
 }
 

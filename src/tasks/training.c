@@ -42,6 +42,10 @@ static bool is_none(const char *validation) {
     return validation && strcmp(validation, "none") == 0;
 }
 
+static bool is_share(const char *validation) {
+    return validation && !validation[strspn(validation, "0123456789.%")] && !glia_is_folder(validation);
+}
+
 static bool begin_job(session *s, glia_options options, glia_error *error) {
     const glia_training *asked = &s->training;
     job *j = &s->job;
@@ -52,6 +56,9 @@ static bool begin_job(session *s, glia_options options, glia_error *error) {
             "training needs a task, either data or examples, and at most one network, with a name and a builder");
     if (asked->examples && asked->validation && !is_none(asked->validation))
         return glia_fail(error, GLIA_ERROR_ARGUMENT, "arrays are validated on a share of themselves, or on \"none\"");
+    if (is_share(asked->validation))
+        return glia_fail(error, GLIA_ERROR_ARGUMENT,
+                         "--val names data; to hold out a share, write such as --set holdout=0.2");
     if (asked->data && !glia_task_split(asked->task, asked->data, s->settings, &s->split, error))
         return false;
     const task *t = asked->data ? glia_task_for_data(asked->task, s->split.train, s->settings, error)

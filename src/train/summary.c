@@ -68,10 +68,19 @@ json_t *glia_notes_table(const input_notes *notes, glia_error *error) {
     return NULL;
 }
 
+/* Many notes of one kind, or with one reason, do not hide the others. */
 void glia_notes_tell(const input_notes *notes, glia_monitor monitor, const char *where) {
     enum { MOST_TOLD = 5 };
-    for (size_t i = 0; i < notes->count && i < MOST_TOLD; i++) {
+    const char *reasons[NOTE_KINDS][MOST_TOLD];
+    size_t told[NOTE_KINDS] = {0};
+    for (size_t i = 0; i < notes->count; i++) {
         const input_note *note = &notes->items[i];
+        bool fresh = told[note->kind] < MOST_TOLD;
+        for (size_t k = 0; fresh && notes->count > MOST_TOLD && k < told[note->kind]; k++)
+            fresh = strcmp(reasons[note->kind][k], note->reason) != 0;
+        if (!fresh)
+            continue;
+        reasons[note->kind][told[note->kind]++] = note->reason;
         char line[24] = "";
         if (note->line)
             snprintf(line, sizeof line, ":%" PRId64, note->line);

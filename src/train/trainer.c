@@ -347,8 +347,9 @@ static void introduce(const trainer *t) {
         parameters += entry.role == GLIA_WEIGHT ? glia_shape_count(entry.shape) : 0;
     }
     char length[64];
+    const char *time = glia_settings_text(j->settings, "time", "");
     if (j->own->time_limit > 0)
-        snprintf(length, sizeof length, "%s", glia_settings_text(j->settings, "time", ""));
+        snprintf(length, sizeof length, "%s%s", time, strpbrk(time, "smhd") ? "" : "s");
     else
         snprintf(length, sizeof length, "%s%d epoch%s", j->recipe.patience && j->held_out.count ? "up to " : "",
                  t->epochs, t->epochs == 1 ? "" : "s");

@@ -58,6 +58,25 @@ static void an_unreadable_picture_is_named_and_the_rest_go_on(void **state) {
                     "bad.jpg");
 }
 
+static void a_picture_in_two_classes_is_named_however_much_else_is_skipped(void **state) {
+    (void)state;
+    shell(0, "cp -r unseen mixed && cp mixed/across/00.pgm mixed/down/copy.pgm &&"
+             "for n in 1 2 3 4 5 6; do echo junk >mixed/across/$n.txt; done && : >mixed/down/empty.pgm");
+    const char *said = shell(0, "glia train classify mixed --time 0.01 --set width=0.25 -o mixed-run").err;
+    assert_contains(said, "mixed/down/copy.pgm: it looks the same as mixed/across/00.pgm");
+    assert_contains(said, "empty.pgm");
+    assert_contains(said, "for 0.01s in batches");
+}
+
+static void the_wrong_path_is_told_what_is_wanted(void **state) {
+    (void)state;
+    shell(0, "mkdir outer && cp -r unseen outer && tar czf unseen.tgz unseen");
+    assert_contains(shell(1, "glia check classify outer").err, "the folder that holds a folder for each class");
+    assert_contains(shell(1, "glia check classify unseen/down/00.pgm").err, "expected a folder per class");
+    assert_contains(shell(1, "glia check classify unseen.tgz").err, "unpack this file");
+    assert_contains(shell(2, "glia check classify unseen --val 0.2").err, "holdout=0.2");
+}
+
 static void a_file_name_cannot_steer_the_terminal(void **state) {
     (void)state;
     shell_output output = shell(1, "cp -r unseen odd && echo junk >\"odd/down/$(printf 'a\\033[2Jb').jpg\" &&"
@@ -97,6 +116,8 @@ int main(void) {
         cmocka_unit_test(predict_answers_files_folders_and_standard_input_alike),
         cmocka_unit_test(predict_writes_the_format_that_the_name_asks_for),
         cmocka_unit_test(an_unreadable_picture_is_named_and_the_rest_go_on),
+        cmocka_unit_test(a_picture_in_two_classes_is_named_however_much_else_is_skipped),
+        cmocka_unit_test(the_wrong_path_is_told_what_is_wanted),
         cmocka_unit_test(a_file_name_cannot_steer_the_terminal),
         cmocka_unit_test(a_run_is_never_overwritten_and_a_repeat_gives_the_same_bytes),
         cmocka_unit_test(quiet_leaves_standard_error_empty),

@@ -90,7 +90,8 @@ static void ranks_reach_the_weights_of_one_process(void **state) {
 
 static void batch_norm_learns_and_validation_is_that_of_the_saved_model(void **state) {
     (void)state;
-    shell(0, MPIRUN "-n 3 " TRAIN "stripes --val unseen --batch 12 --epochs 8 -o norm");
+    const char *log = shell(0, MPIRUN "-n 3 " TRAIN "stripes --val unseen --batch 12 --epochs 8 -o norm").out;
+    assert_null(strchr(log, '\033'));
     double loss = strtod(shell(0, "awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next } "
                                   "$at[\"val_accuracy\"] == 1 { print $at[\"val_loss\"] }' norm/metrics.csv | sort -g")
                              .out,

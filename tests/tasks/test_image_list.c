@@ -72,6 +72,21 @@ static void a_table_that_merely_names_pictures_is_not_a_list(void **state) {
     assert_true(glia_is_image_list("wide.csv", NULL));
 }
 
+static void bare_names_and_ids_are_found_in_a_folder_beside_the_list(void **state) {
+    (void)state;
+    toy_picture("train_images/7.ppm", 1, 1);
+    toy_picture("test_images/7.ppm", 1, 2);
+    const char *expected = "./train_images/7.ppm:cat ./train_images/8.ppm:dog one";
+    assert_reads("file,label\n7.ppm,cat\n8.ppm,dog\n", NULL, expected);
+    assert_reads("Id,label\n7,cat\n8,dog\n", NULL, expected);
+    assert_reads("image_id,cat,dog\n7,1,0\n8,0,1\n", NULL, expected);
+    assert_true(glia_is_image_list("list.csv", NULL));
+    assert_false(glia_is_image_list(scratch_text("wide.csv", "id,rooms,kind\n7,3,flat\n"), NULL));
+    assert_false(glia_is_image_list(scratch_text("texts.csv", "stars,text\n7,very good\n"), NULL));
+    toy_picture("masks/7.ppm", 1, 3);
+    assert_reads("id,label\n7,cat\n", NULL, "in another folder");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_label_each_with_or_without_a_header),
@@ -79,6 +94,7 @@ int main(void) {
         cmocka_unit_test(spellings_of_one_label_merge_but_single_letters_do_not),
         cmocka_unit_test(a_list_with_no_paths_or_no_labels_is_refused),
         cmocka_unit_test(a_table_that_merely_names_pictures_is_not_a_list),
+        cmocka_unit_test(bare_names_and_ids_are_found_in_a_folder_beside_the_list),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

@@ -163,9 +163,12 @@ csv_reader *glia_csv_open(const char *path, csv_options options, glia_error *err
         if (find_layout(c, options.no_header, error))
             return c;
     }
-    if (error && error->status == GLIA_ERROR_DATA && glia_has_extension(path, "xlsx xls ods numbers parquet zip gz"))
-        glia_error_set(error, GLIA_ERROR_DATA, "%s: glia reads tables as CSV or TSV text; %s first", path,
-                       glia_has_extension(path, "zip gz") ? "unpack this file" : "save this one as CSV");
+    bool packed = glia_has_extension(path, "zip gz tgz tar bz2 xz zst 7z rar");
+    if (error && error->status == GLIA_ERROR_DATA &&
+        (packed || glia_has_extension(path, "xlsx xls ods numbers parquet")))
+        glia_error_set(error, GLIA_ERROR_DATA, "%s: %s first", path,
+                       packed ? "glia does not read archives; unpack this file"
+                              : "glia reads tables as CSV or TSV text; save this one as CSV");
     glia_csv_close(c);
     return NULL;
 }

@@ -6,6 +6,7 @@
 #include "tasks/image_job.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { THUMBNAIL_SIDE = 152 };
 
@@ -20,7 +21,9 @@ static const glia_setting settings[] = {
 };
 
 static bool recognises(const char *data, const glia_settings *given) {
-    return glia_is_folder(data) || glia_is_idx_images(data) || glia_is_image_list(data, given);
+    return glia_is_folder(data) || glia_is_idx_images(data) || glia_is_image_list(data, given) ||
+           glia_has_picture_name(data) ||
+           strstr(glia_base_name(data), "labels-idx1"); /* so as to be told what is wanted */
 }
 
 static void free_state(void *state) {

@@ -25,6 +25,9 @@ typedef struct {
     int columns, picture, target, group; /* -1 for none; with no target, each other column is a label */
     bool found;                          /* some picture near the start exists */
     bool only_flags;                     /* every other cell so far is 0 or 1 */
+    char first[256];                     /* the first picture's cell, or until there is one the first row's id */
+    char *inner;                         /* "FOLDER/", if paths start from a folder beside the file */
+    const char *ending;                  /* what ids lack of their files' names, or NULL */
     const char *separators;
     vocabulary paths;
     name_set classes;
@@ -41,18 +44,89 @@ static int picture_column(const char *const *cells, int count) {
     return -1;
 }
 
+static char *path_of(const reading *r, const char *cell, glia_error *error) {
+    char *name = glia_format(error, "%s%s", cell, r->ending ? r->ending : "");
+    char *path = name ? glia_path_from(r->inner ? r->inner : r->path, name, error) : NULL;
+    free(name);
+    return path;
+}
+
+static bool exists(const reading *r, const char *cell) {
+    char *path = path_of(r, cell, NULL);
+    bool found = path && access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
 static void preview(const csv_row *row, void *user) {
     reading *r = user;
-    if (r->picture < 0)
-        r->picture = picture_column(row->cells, r->columns);
+    if (r->picture < 0 && ((r->picture = picture_column(row->cells, r->columns)) >= 0 || !*r->first))
+        snprintf(r->first, sizeof r->first, "%s", row->cells[max64(r->picture, 0)]);
     for (int i = 0; i < r->columns; i++)
-        r->only_flags &= i == r->picture || i == r->group || (row->lengths[i] == 1 && strchr("01", row->cells[i][0]));
-    if (r->picture < 0 || r->found)
-        return;
-    char *path = glia_path_from(r->path, row->cells[r->picture], NULL);
-    r->found = path && access(path, F_OK) == 0;
-    free(path);
+        r->only_flags &=
+            i == max64(r->picture, 0) || i == r->group || (row->lengths[i] == 1 && strchr("01", row->cells[i][0]));
+    r->found = r->found || (r->picture >= 0 && exists(r, row->cells[r->picture]));
 }
+
+/* ---- Pictures that are listed by their bare names, or by ids, and lie in a folder beside the list ---- */
+
+/* Gives the ending that the first picture needs to be found from `inner`, or NULL if it is not there. */
+static const char *ending_in(const reading *r, char *inner) {
+    static const char *const endings[] = {"", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".pgm", ".ppm"};
+    reading trial = {r->path};
+    trial.inner = inner;
+    for (size_t i = r->picture < 0; i < (r->picture < 0 ? COUNT_OF(endings) : 1); i++) {
+        trial.ending = endings[i];
+        if (exists(&trial, r->first))
+            return endings[i];
+    }
+    return NULL;
+}
+
+/* Of several folders that have the first picture, train.csv means train_images/, and test.csv means test_images/. */
+static bool choose_folder(reading *r, const string_list *folders, glia_error *error) {
+    data_part part = glia_part_of_path("", glia_base_name(r->path), true);
+    int best = 0, equals = 0;
+    for (size_t i = 0; i < folders->count; i++) {
+        char *inner = glia_format(error, "%s/", folders->items[i]);
+        if (!inner)
+            return false;
+        const char *ending = ending_in(r, inner);
+        int fit = ending ? 1 + (glia_part_of_path("", glia_base_name(folders->items[i]), true) == part) : 0;
+        equals = fit > best ? 1 : equals + (fit && fit == best);
+        if (fit <= best) {
+            free(inner);
+            continue;
+        }
+        free(r->inner);
+        r->inner = inner;
+        r->ending = ending;
+        best = fit;
+    }
+    r->found = best > 0;
+    r->picture = r->found ? (int)max64(r->picture, 0) : r->picture;
+    return equals < 2 || glia_fail(error, GLIA_ERROR_DATA,
+                                   "%s: \"%s\" is in %s and in another folder; give the pictures' whole paths", r->path,
+                                   r->first, r->inner);
+}
+
+static bool look_beside(reading *r, const glia_settings *settings, glia_error *error) {
+    const char *name = glia_csv_layout(r->csv)->names[0];
+    bool listed = r->picture >= 0 ||
+                  glia_is_one_of(name, strlen(name), "id image_id imageid id_code image image_name img file filename");
+    if (r->found || !*r->first ||
+        (!glia_settings_text(settings, "input", NULL) && !(listed && (r->columns == 2 || r->only_flags))))
+        return true;
+    string_list folders = {0};
+    char *home = glia_format(error, "%.*s", (int)(glia_base_name(r->path) - r->path), r->path);
+    bool ok =
+        home && glia_list_folder(*home ? home : ".", NULL, &folders, NULL, error) && choose_folder(r, &folders, error);
+    glia_strings_free(&folders);
+    free(home);
+    return ok;
+}
+
+/* ---- The columns ---- */
 
 static bool open_list(reading *r, const glia_settings *settings, glia_error *error) {
     csv_options options = {glia_settings_text(settings, "encoding", NULL)};
@@ -69,15 +143,16 @@ static bool open_list(reading *r, const glia_settings *settings, glia_error *err
     r->picture = r->target = -1;
     r->group = group ? glia_csv_require(r->csv, group, error) : -1;
     r->only_flags = true;
-    return (!group || r->group >= 0) && glia_csv_preview(r->csv, preview, r, error);
+    return (!group || r->group >= 0) && glia_csv_preview(r->csv, preview, r, error) && look_beside(r, settings, error);
 }
 
 /* A table of measurements may name each row's picture too, so a wide table counts only if the pictures are there. */
 bool glia_is_image_list(const char *path, const glia_settings *settings) {
     reading r = {path};
-    bool listed =
-        glia_csv_is_named(path) && open_list(&r, settings, NULL) && r.picture >= 0 && (r.found || r.columns == 2);
+    bool opened = glia_csv_is_named(path) && open_list(&r, settings, NULL);
+    bool listed = r.found || (opened && r.picture >= 0 && r.columns == 2);
     glia_csv_close(r.csv);
+    free(r.inner);
     return listed;
 }
 
@@ -152,7 +227,7 @@ static bool add_row(reading *r, image_list *list, const csv_row *row, glia_error
         return glia_note(r->notes, NOTE_SKIPPED, r->path, row->line, error, "it names no picture");
     r->line = row->line;
     size_t known = r->paths.count;
-    char *path = glia_path_from(r->path, row->cells[r->picture], error);
+    char *path = path_of(r, row->cells[r->picture], error);
     int64_t picture = path ? glia_vocabulary_add(&r->paths, path, strlen(path), error) : -1;
     free(path);
     if (picture < 0 || !glia_grow(&r->lines, &r->line_capacity, r->paths.count, sizeof *r->lines, error) ||
@@ -228,6 +303,7 @@ bool glia_image_list_read(const char *path, const glia_settings *settings, label
     glia_vocabulary_free(&r.paths);
     glia_names_free(&r.classes);
     free(r.lines);
+    free(r.inner);
     return ok;
 }
 

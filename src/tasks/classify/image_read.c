@@ -34,6 +34,16 @@ static bool open_part(job *j, image_task *t, const char *path, glia_error *error
     return part->set || glia_fail_within(error, "%s (its paths start from its own folder)", path);
 }
 
+/* An unpacked archive often has one folder more, or one folder of pictures beside their labels. */
+static bool check_classes(const job *j, const image_part *part, glia_error *error) {
+    const string_list *classes = &part->set->classes;
+    return j->trained || classes->count != 1 || !glia_is_folder(part->path) ||
+           glia_fail(error, GLIA_ERROR_DATA,
+                     "%s has only one class, \"%s\"; give the folder that holds a folder for each class, or a CSV file "
+                     "of paths and labels",
+                     part->path, classes->items[0]);
+}
+
 /* ---- Preparation ---- */
 
 static void suggest_pretrained(const job *j, const image_task *t) {
@@ -143,6 +153,41 @@ static bool bind_labels(job *j, image_task *t, const image_part *part, bool own,
     return ok;
 }
 
+typedef struct {
+    uint64_t hash;
+    size_t example;
+} hashed;
+
+static int by_hash(const void *a, const void *b) {
+    const hashed *x = a, *y = b;
+    return x->hash != y->hash ? (x->hash > y->hash) - (x->hash < y->hash)
+                              : (x->example > y->example) - (x->example < y->example);
+}
+
+static bool note_contradictions(job *j, const image_task *t, glia_error *error) {
+    const image_set *set = t->parts[0].set;
+    hashed *all = glia_allocate(set->count, sizeof *all, error);
+    if (!all)
+        return false;
+    for (size_t i = 0; i < set->count; i++)
+        all[i] = (hashed){set->hashes[i], i};
+    qsort(all, set->count, sizeof *all, by_hash);
+    bool ok = true;
+    for (const hashed *h = all + 1; ok && h < all + set->count; h++) {
+        size_t earlier = h[-1].example;
+        if (h->hash != h[-1].hash || t->labels[h->example] == t->labels[earlier])
+            continue;
+        char *name = glia_image_set_name(set, h->example, error), *other = glia_image_set_name(set, earlier, error);
+        ok = name && other &&
+             glia_note(&j->notes, NOTE_WARNING, name, 0, error, "it looks the same as %s, which is in another class",
+                       other);
+        free(name);
+        free(other);
+    }
+    free(all);
+    return ok;
+}
+
 static bool stratify_by_rarest(image_task *t, size_t classes, glia_error *error) {
     size_t *counts = glia_allocate(classes, sizeof *counts, error), cells = t->parts[0].set->count * classes;
     for (size_t i = 0; counts && i < cells; i++)
@@ -207,6 +252,7 @@ static bool record(job *j, image_task *t, glia_error *error) {
 bool glia_classify_images_read(job *j, glia_error *error) {
     image_task *t = j->state = glia_allocate(1, sizeof *t, error);
     if (!t || !open_part(j, t, j->data, error) || (j->validation && !open_part(j, t, j->validation, error)) ||
+        !check_classes(j, &t->parts[0], error) ||
         !(j->trained ? glia_image_prep_from_json(json_object_get(j->record, "image"), &t->prep, error)
                      : choose(j, t, error)) ||
         !load(j, t, error))
@@ -218,6 +264,7 @@ bool glia_classify_images_read(job *j, glia_error *error) {
         return false;
     if (j->trained)
         return split(j, t, error);
-    return describe(j, t, error) && (!t->several || stratify_by_rarest(t, classes, error)) && split(j, t, error) &&
-           record(j, t, error);
+    return describe(j, t, error) &&
+           (t->several ? stratify_by_rarest(t, classes, error) : note_contradictions(j, t, error)) &&
+           split(j, t, error) && record(j, t, error);
 }

@@ -112,6 +112,7 @@ static bool write_roc(const job *j, page *p, class_guesses g, glia_error *error)
         static const double diagonal[] = {0, 1};
         series lines[] = {{NULL, diagonal, diagonal, 2, SERIES_GUIDE},
                           {glia_classes_name(j, 1), curve.false_rate, curve.true_rate, curve.count}};
+        glia_page_heading(p, "At other thresholds");
         glia_page_chart(p, (chart){"ROC curve", "false positive rate", "true positive rate", lines, COUNT_OF(lines)});
     }
     free(curve.false_rate);
