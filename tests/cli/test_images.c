@@ -74,7 +74,16 @@ static void the_wrong_path_is_told_what_is_wanted(void **state) {
     assert_contains(shell(1, "glia check classify outer").err, "the folder that holds a folder for each class");
     assert_contains(shell(1, "glia check classify unseen/down/00.pgm").err, "expected a folder per class");
     assert_contains(shell(1, "glia check classify unseen.tgz").err, "unpack this file");
+    shell(0, "(echo path,label,checked; ls unseen/*/* | sed 's/$/,cat,yes/') >list.csv");
+    assert_contains(shell(1, "glia check classify list.csv").err, "from the column \"checked\"; --target");
     assert_contains(shell(2, "glia check classify unseen --val 0.2").err, "holdout=0.2");
+}
+
+static void eval_reads_a_list_as_training_did(void **state) {
+    (void)state;
+    shell(0, "(echo path,kind,by; ls unseen/*/* | awk -F/ '{ print $0 \",\" $2 \" lines,me\" }') >kinds.csv &&"
+             "glia train classify kinds.csv --target kind --set separator=space --epochs 1 --set width=0.25 -o kinds");
+    assert_int_equal(json_array_size(json_object_get(shell_json("glia eval kinds kinds.csv --json"), "per_class")), 3);
 }
 
 static void a_file_name_cannot_steer_the_terminal(void **state) {
@@ -118,6 +127,7 @@ int main(void) {
         cmocka_unit_test(an_unreadable_picture_is_named_and_the_rest_go_on),
         cmocka_unit_test(a_picture_in_two_classes_is_named_however_much_else_is_skipped),
         cmocka_unit_test(the_wrong_path_is_told_what_is_wanted),
+        cmocka_unit_test(eval_reads_a_list_as_training_did),
         cmocka_unit_test(a_file_name_cannot_steer_the_terminal),
         cmocka_unit_test(a_run_is_never_overwritten_and_a_repeat_gives_the_same_bytes),
         cmocka_unit_test(quiet_leaves_standard_error_empty),

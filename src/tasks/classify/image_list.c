@@ -296,6 +296,8 @@ bool glia_image_list_read(const char *path, const glia_settings *settings, label
                           input_notes *notes, glia_error *error) {
     reading r = {path, .notes = notes};
     bool ok = open_list(&r, settings, error) && choose_columns(&r, settings, form, error);
+    if (ok && r.target >= 0 && r.columns > 2 + (r.group >= 0) && !glia_settings_text(settings, "target", NULL))
+        snprintf(list->guessed, sizeof list->guessed, "%s", glia_csv_layout(r.csv)->names[r.target]);
     for (csv_row row; ok && (ok = glia_csv_next(r.csv, &row, error)) && row.cells;)
         ok = add_row(&r, list, &row, error);
     ok = ok && sort_classes(&r, list, error) && keep_pictures(&r, list, form, error);

@@ -22,7 +22,8 @@ typedef struct {
     size_t label_count, label_capacity;
     uint64_t *groups; /* for each picture, if the setting "group" names a column */
     size_t group_capacity;
-    bool several; /* some picture has other than one label */
+    bool several;     /* some picture has other than one label */
+    char guessed[64]; /* the name of the column of labels, if it was taken for being the last of several */
 } image_list;
 
 /* "target", "group", "separator" and "encoding". */

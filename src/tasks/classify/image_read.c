@@ -19,6 +19,13 @@ static bool has_several(const job *j, const image_task *t) {
     return j->trained ? json_is_true(json_object_get(j->record, "several")) : t->parts[0].list.several;
 }
 
+/* A list is scored as the model's own was read, unless the user says otherwise. */
+static bool recall(job *j, const char *key, glia_error *error) {
+    const char *value = glia_json_get_text(json_object_get(j->record, "settings"), key, NULL);
+    return !j->trained || !value || glia_settings_text(j->settings, key, NULL) ||
+           glia_settings_set(j->settings, key, value, error);
+}
+
 static bool open_part(job *j, image_task *t, const char *path, glia_error *error) {
     thread_pool *pool = glia_context_pool(j->context);
     label_form form = !j->trained && !t->part_count ? LABELS_AS_FOUND : has_several(j, t) ? LABELS_SEVERAL : LABELS_ONE;
@@ -26,8 +33,12 @@ static bool open_part(job *j, image_task *t, const char *path, glia_error *error
     part->path = path;
     if (!glia_csv_is_named(path) || glia_is_folder(path))
         return (part->set = glia_image_set_open(path, pool, &j->notes, error)) != NULL;
-    if (!glia_image_list_read(path, j->settings, form, &part->list, &j->notes, error))
+    if (!recall(j, "target", error) || !recall(j, "separator", error) ||
+        !glia_image_list_read(path, j->settings, form, &part->list, &j->notes, error))
         return false;
+    if (*part->list.guessed)
+        glia_say(j->monitor, "Taking the labels from the column \"%s\"; %s names another.", part->list.guessed,
+                 j->trained ? "--set target=COLUMN" : "--target");
     if (form == LABELS_ONE && part->list.several)
         return glia_fail(error, GLIA_ERROR_DATA, "%s gives a picture several labels, and the model gives one", path);
     part->set = glia_image_set_from_paths(part->list.paths.items, part->list.paths.count, pool, &j->notes, error);
