@@ -180,6 +180,33 @@ row english-corpus/analogies 'analogy_accuracy >= 0.11'
 quick row english-corpus/cbow 'spearman >= 0.25' -m cbow
 row english-corpus/glove 'spearman >= 0.25' -m glove
 
+# ---- Sequence to sequence ----
+
+# Adds what the beam gains over a greedy search.
+with_greedy() {
+  train_and_score "$@" >"$scratch/beam" || return
+  "$GLIA" eval "$run" "$data/$test" --set beam=1 --json --quiet |
+    jq -s '.[1] + {beam_gain: (.[1].bleu - .[0].bleu)}' - "$scratch/beam"
+}
+
+using translate multi30k-de-en/{train,test}.tsv with_greedy
+row multi30k-de-en/attention 'bleu >= 36, beam_gain >= 0'
+row multi30k-de-en/seq2seq 'bleu >= 18' -m seq2seq
+
+using translate tatoeba-zh-en/{train,test}.tsv
+row tatoeba-zh-en/attention 'bleu >= 20'
+
+using translate cmudict/{train,test}.tsv
+row cmudict/attention 'accuracy >= 0.62'
+row cmudict/multi-label 'accuracy >= 0.25' -m multi-label
+
+using translate babi/qa1/{train,test}.tsv
+quick row babi/attention 'accuracy >= 0.92'
+row babi/multi-label 'accuracy >= 0.50' -m multi-label
+
+using translate scitldr/{train,test}.tsv
+row scitldr/attention 'rouge_l >= 0.16'
+
 # ---- Reading and listening ----
 
 using ocr captchas/{train,test}

@@ -64,7 +64,8 @@ const cli_command cli_train = {
     .operands = "TASK DATA",
     .summary = "learn a model from images, a table, text or audio",
     .details =
-        "Learns a model. TASK is classify, regress, detect, segment, tag, embed, ocr, transcribe or generate. DATA is "
+        "Learns a model. TASK is classify, regress, detect, segment, tag, embed, translate, ocr, transcribe or "
+        "generate. DATA is "
         "a folder with a folder of images or recordings per class, an IDX images file with its labels beside it, a CSV "
         "or TSV file, a folder of images with Pascal VOC, COCO, YOLO or ICDAR labels, a folder with images/ and "
         "masks/, texts with labels, CoNLL columns, or plain text. The format, the classes, a network that suits them "

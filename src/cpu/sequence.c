@@ -123,6 +123,7 @@ static void update_rows(const operands *k, worker *w, int64_t first, int64_t end
 EACH_EXAMPLE(crf_loss)
 EACH_EXAMPLE(crf_decode)
 EACH_EXAMPLE(ctc_loss)
+EACH_EXAMPLE(token_loss)
 EACH_EXAMPLE(max_over_time)
 EACH_EXAMPLE(unconvolve_max)
 
@@ -145,6 +146,7 @@ job *glia_sequence_job(const job *base) {
                    {&glia_crf_loss_op, crf_loss},
                    {&glia_crf_decode_op, crf_decode},
                    {&glia_ctc_loss_op, ctc_loss},
+                   {&glia_token_loss_op, token_loss},
                    {&glia_max_over_time_op, max_over_time},
                    {&glia_unconvolve_max_op, unconvolve_max}};
     const node *n = base->step->node;

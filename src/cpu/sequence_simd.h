@@ -20,6 +20,7 @@ typedef struct sequence_simd {
     void (*crf_loss)(const operands *k, int64_t example);
     void (*crf_decode)(const operands *k, int64_t example);
     void (*ctc_loss)(const operands *k, int64_t example);
+    void (*token_loss)(const operands *k, int64_t row);
     void (*max_over_time)(const operands *k, int64_t example);
     void (*unconvolve_max)(const operands *k, int64_t item);
     void (*update_row)(const row_update *u, const float *g, float *weight, float *mean, float *square, int64_t width);

@@ -5,5 +5,6 @@ glia_sources(segment/parts.c segment/deeplab.c segment/fcn.c segment/segnet.c se
 glia_sources(table/linear.c table/mlp.c)
 glia_sources(detect/parts.c detect/rcnn.c detect/ssd.c detect/yolo.c)
 glia_sources(text/parts.c text/classifiers.c text/taggers.c text/vectors.c)
+glia_sources(translate/translators.c)
 glia_sources(reading/readers.c reading/wavenet.c)
 glia_sources(match/two_channel.c match/vectors.c)

@@ -17,6 +17,7 @@ extern const glia_network glia_ssd_network, glia_yolo_network, glia_faster_rcnn_
 extern const glia_network glia_text_cnn_network, glia_text_rnn_network, glia_text_stacked_rnn_network,
     glia_text_birnn_network, glia_skipgram_network, glia_cbow_network, glia_glove_network, glia_bilstm_crf_network,
     glia_cnn_crf_network;
+extern const glia_network glia_attention_network, glia_seq2seq_network, glia_multi_label_network;
 extern const glia_network glia_crnn_network, glia_line_lstm_network, glia_multitask_network, glia_speech_lstm_network,
     glia_wavenet_network;
 
@@ -30,9 +31,10 @@ static const glia_network *const networks[] = {
     &glia_deeplab_network,     &glia_ssd_network,         &glia_yolo_network,         &glia_faster_rcnn_network,
     &glia_mask_rcnn_network,   &glia_text_cnn_network,    &glia_text_rnn_network,     &glia_text_stacked_rnn_network,
     &glia_text_birnn_network,  &glia_skipgram_network,    &glia_cbow_network,         &glia_glove_network,
-    &glia_bilstm_crf_network,  &glia_cnn_crf_network,     &glia_crnn_network,         &glia_line_lstm_network,
-    &glia_multitask_network,   &glia_speech_lstm_network, &glia_wavenet_network,      &glia_siamese_network,
-    &glia_features_network,    &glia_hash_network,        &glia_two_channel_network,
+    &glia_bilstm_crf_network,  &glia_cnn_crf_network,     &glia_attention_network,    &glia_seq2seq_network,
+    &glia_multi_label_network, &glia_crnn_network,        &glia_line_lstm_network,    &glia_multitask_network,
+    &glia_speech_lstm_network, &glia_wavenet_network,     &glia_siamese_network,      &glia_features_network,
+    &glia_hash_network,        &glia_two_channel_network,
 };
 
 size_t glia_catalogue_count(void) {

@@ -1,9 +1,17 @@
-/* Ops for shapes and products that imported graphs need. */
+/* Ops for shapes and products that attention and imported graphs need. */
 #include "ops/list.h"
 
 PORTABLE void zeros_kernel(const operands *k, int64_t item) {
     position at = position_of(&k->out[0].shape, item);
     *float_at(&k->out[0], &at) = 0;
+}
+
+PORTABLE void batch_matmul_kernel(const operands *k, int64_t item) {
+    position at = position_of(&k->out[0].shape, item), a = at, b = at;
+    double sum = 0;
+    for (a.at[2] = b.at[1] = 0; a.at[2] < k->in[0].shape.dims[2]; a.at[2]++, b.at[1]++)
+        sum += (double)*float_at(&k->in[0], &a) * *float_at(&k->in[1], &b);
+    *float_at(&k->out[0], &at) = (float)sum;
 }
 
 #ifndef __CUDACC__
@@ -51,7 +59,16 @@ static glia_tensor *matrix_at(glia_tensor *x, int64_t index) {
     return glia_reshape(glia_slice(x, 0, index, 1), (glia_shape){2, {glia_dim(x, 1), glia_dim(x, 2)}}, NULL);
 }
 
+static double batch_operations(const node *n) {
+    return 2 * (double)count_of(n->out[0]) * (double)glia_dim(n->in[0], 2);
+}
+
+/* Large matrices are worth a product each, which threads share. */
 static glia_tensor *batch_lower(const node *n) {
+    enum { SMALL_MATRIX = 1 << 17, SMALL_PRODUCT = 1 << 24 };
+    int64_t matrix = count_of(n->in[1]) / glia_dim(n->in[1], 0);
+    if (matrix <= SMALL_MATRIX && glia_dim(n->in[0], 1) <= SMALL_PRODUCT / matrix)
+        return n->out[0];
     glia_tensor *all = NULL;
     for (int64_t i = 0; i < glia_dim(n->in[0], 0) && (all || !i); i++) {
         glia_tensor *next = glia_matmul(matrix_at(n->in[0], i), matrix_at(n->in[1], i), false, false);
@@ -78,8 +95,15 @@ static glia_tensor *batch_sample(sampler *s) {
     return APPLY(&glia_batch_matmul_op, NO_ATTRIBUTES, a, glia_sample(s, shape));
 }
 
-const op glia_batch_matmul_op = {"batch_matmul",        .least_inputs = 2,          .shape = batch_shape,
-                                 .lower = batch_lower,  .gradient = batch_gradient, .onnx = batch_onnx,
-                                 .sample = batch_sample};
+const op glia_batch_matmul_op = {"batch_matmul",
+                                 .least_inputs = 2,
+                                 .shape = batch_shape,
+                                 .lower = batch_lower,
+                                 .gradient = batch_gradient,
+                                 .onnx = batch_onnx,
+                                 .sample = batch_sample,
+                                 .kernel = batch_matmul_kernel,
+                                 .operations = batch_operations,
+                                 .row_major_outputs = true};
 
 #endif

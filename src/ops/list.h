@@ -21,7 +21,7 @@ GLIA_BEGIN
     KERNEL(assign) \
     OTHER(average_pool) \
     OTHER(average_unpool) \
-    OTHER(batch_matmul) \
+    KERNEL(batch_matmul) \
     OTHER(batch_norm) \
     KERNEL(bias_correction) \
     KERNEL(box_loss) \
@@ -76,6 +76,7 @@ GLIA_BEGIN
     OTHER(sum_like) \
     KERNEL(sum_pool) \
     KERNEL(sum_unpool) \
+    KERNEL(token_loss) \
     OTHER(track) \
     KERNEL(unconvolve_max) \
     KERNEL(unlookup) \

@@ -202,13 +202,20 @@ static const char *onnx_gates(const node *n, onnx_writer *w, int input, int64_t 
                 onnx_integers(w, (int64_t[]){1, -1, columns}, columns ? 3 : 2));
 }
 
-/* It has a form only from a state of zeros. Runtimes differ on empty sequences, so those are read for one step, which
- * is then cleared. */
+/* One part of the first state, as [1, batch, hidden]. NULL if there is no such part, which ends a list of inputs. */
+static const char *onnx_start(const node *n, onnx_writer *w, int part) {
+    int64_t hidden = glia_dim(n->in[RECUR_WEIGHT], 1), bounds[] = {part * hidden, (part + 1) * hidden, 1, 0};
+    if (n->input_count <= OUTER_START || part >= states_of((int)n->attr.ints[RECUR_CELL]))
+        return NULL;
+    const char *first = onnx_integers(w, bounds, 1), *end = onnx_integers(w, bounds + 1, 1);
+    const char *values = ONNX("Slice", w->in[OUTER_START], first, end, onnx_integers(w, bounds + 2, 1));
+    return ONNX("Unsqueeze", values, onnx_integers(w, bounds + 3, 1));
+}
+
+/* Runtimes differ on empty sequences, so those are read for one step, which is then undone. */
 static const char *recurrent_onnx(const node *n, onnx_writer *w) {
     static const char *const types[] = {[GLIA_LSTM] = "LSTM", [GLIA_GRU] = "GRU", [GLIA_RNN] = "RNN"};
     int64_t cell = n->attr.ints[RECUR_CELL], hidden = glia_dim(n->in[RECUR_WEIGHT], 1);
-    if (n->input_count > OUTER_START)
-        return NULL;
     onnx_attribute swap = INTS_ATTRIBUTE("perm", 3, 1, 0, 2);
     const char *time = ONNX("Gather", ONNX("Shape", w->in[0]), onnx_integer(w, 1));
     const char *lengths =
@@ -221,13 +228,15 @@ static const char *recurrent_onnx(const node *n, onnx_writer *w) {
                    TEXT_ATTRIBUTE("direction", n->attr.ints[RECUR_REVERSE] ? "reverse" : "forward"),
                    INT_ATTRIBUTE(cell == GLIA_GRU ? "linear_before_reset" : NULL, 1)),
                   ONNX_WITH("Transpose", (swap), w->in[0]), onnx_gates(n, w, INPUT_WEIGHT, glia_dim(n->in[0], 2)),
-                  onnx_gates(n, w, RECUR_WEIGHT, hidden), bias, onnx_cast(w, lengths, GLIA_INT32));
+                  onnx_gates(n, w, RECUR_WEIGHT, hidden), bias, onnx_cast(w, lengths, GLIA_INT32), onnx_start(n, w, 0),
+                  onnx_start(n, w, 1));
     const char *state = w->second(w);
     if (cell == GLIA_LSTM)
         state = ONNX_WITH("Concat", (INT_ATTRIBUTE("axis", 2)), state, w->second(w));
     const char *read = ONNX("Greater", onnx_cast(w, w->in[RECUR_LENGTHS], GLIA_INT64), onnx_integer(w, 0));
     w->other = ONNX("Where", ONNX("Unsqueeze", read, onnx_integers(w, &(int64_t){1}, 1)),
-                    ONNX("Squeeze", state, onnx_integers(w, &(int64_t){0}, 1)), onnx_scalar(w, 0));
+                    ONNX("Squeeze", state, onnx_integers(w, &(int64_t){0}, 1)),
+                    n->input_count > OUTER_START ? w->in[OUTER_START] : onnx_scalar(w, 0));
     y = ONNX_WITH("Transpose", (swap), ONNX("Squeeze", y, onnx_integers(w, &(int64_t){1}, 1)));
     return ONNX("Where", glia_onnx_present(w, y, w->in[RECUR_LENGTHS]), y, onnx_scalar(w, 0));
 }

@@ -87,3 +87,20 @@ char *glia_answers_file(answer_writer *writer, const char *input, const char *fi
     free(path);
     return NULL;
 }
+
+bool glia_answer_text_files(glia_predictor *predictor, const char *input, file_answerer *each, answer_writer *writer,
+                            glia_error *error) {
+    if (!glia_is_folder(input))
+        return each(predictor, input, writer, error);
+    string_list files = {0};
+    size_t found = 0;
+    bool ok = glia_walk(input, &files, NULL, error);
+    for (size_t i = 0; ok && i < files.count; i++)
+        if (glia_has_extension(files.items[i], "txt csv tsv jsonl")) {
+            ok = each(predictor, files.items[i], writer, error);
+            found++;
+        }
+    glia_strings_free(&files);
+    return ok && (found || glia_fail(error, GLIA_ERROR_DATA,
+                                     "%s: there is no .txt, .csv, .tsv or .jsonl file in this folder", input));
+}

@@ -67,6 +67,11 @@ void glia_answers_write_header(answer_writer *writer, const char *const *columns
 void glia_answers_write_cell(const answer_writer *writer, const char *text, bool last);
 void glia_answers_write_number(const answer_writer *writer, float number, bool last);
 
+/* Calls `each` for the files of text in a folder, or else for the input itself. */
+typedef bool file_answerer(glia_predictor *predictor, const char *path, answer_writer *writer, glia_error *error);
+bool glia_answer_text_files(glia_predictor *predictor, const char *input, file_answerer *each, answer_writer *writer,
+                            glia_error *error);
+
 /* For a task that writes CSV rows of its own: these end a line with the answer's columns, each after a separator. They
  * are "label" and "score" (then "label_2" and so on), "labels" or "value". The first sets `headed`; the second counts,
  * or leaves the cells empty if `answer` is NULL.

@@ -14,15 +14,27 @@ extern const task glia_regress_array_task;
 extern const task glia_match_task;
 extern const task glia_segment_task;
 extern const task glia_detect_task;
-extern const task glia_classify_text_task, glia_embed_task, glia_tag_task;
+extern const task glia_classify_text_task, glia_embed_task, glia_tag_task, glia_translate_task;
 extern const task glia_classify_audio_task, glia_generate_audio_task, glia_ocr_task, glia_transcribe_task;
 
 /* A row that takes only some folders or CSV files comes before one that takes any. */
 static const task *const tasks[] = {
-    &glia_classify_audio_task, &glia_classify_image_task, &glia_classify_text_task, &glia_classify_table_task,
-    &glia_classify_array_task, &glia_regress_table_task,  &glia_regress_array_task, &glia_segment_task,
-    &glia_detect_task,         &glia_embed_task,          &glia_tag_task,           &glia_ocr_task,
-    &glia_transcribe_task,     &glia_generate_audio_task, &glia_match_task,
+    &glia_classify_audio_task,
+    &glia_classify_image_task,
+    &glia_classify_text_task,
+    &glia_classify_table_task,
+    &glia_classify_array_task,
+    &glia_regress_table_task,
+    &glia_regress_array_task,
+    &glia_segment_task,
+    &glia_detect_task,
+    &glia_embed_task,
+    &glia_tag_task,
+    &glia_translate_task,
+    &glia_ocr_task,
+    &glia_transcribe_task,
+    &glia_generate_audio_task,
+    &glia_match_task,
 };
 
 static const task *refuse_name(const char *name, glia_error *error) {

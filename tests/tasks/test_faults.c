@@ -285,6 +285,7 @@ static void the_text_tasks_survive_faults(void **state) {
     static const char *const cases[][4] = {
         {"classify", "text-cnn", "windows=2", "__label__x a b\n__label__y __label__X b\n__label__y c\n__label__x a\n"},
         {"tag", "cnn-crf", "layers=1", "a/B-X b/I-X\nb/O\nc/I-X a/O\na/O\n"},
+        {"translate", "attention", "layers=1", "a b\tb\nb a\ta\nc\tc\na\ta\nb\n"},
         {"embed", "glove", "window=2", "a b c d\nd c e a\n"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -315,7 +315,8 @@ int main(void) {
     while (tests[count].name)
         count++;
     for (size_t i = 0; i < glia_catalogue_count(); i++)
-        if (glia_catalogue_entry(i)->input == GLIA_INPUT_TEXT)
+        if (glia_catalogue_entry(i)->input == GLIA_INPUT_TEXT &&
+            strcmp(glia_catalogue_entry(i)->task, "translate") != 0)
             tests[count++] = (struct CMUnitTest){glia_catalogue_entry(i)->name, learns_its_problem,
                                                  .initial_state = (void *)glia_catalogue_entry(i)};
     return _cmocka_run_group_tests("text", tests, count, set_up, leave_scratch);

@@ -12,6 +12,7 @@
 #include "ops/alignments.h"
 #include "ops/cells.h"
 #include "ops/chains.h"
+#include "ops/token_loss.h"
 
 INLINE void unit_forward(int cell, bool keeps, cell_step s, int64_t unit) {
     const int gates = gates_of(cell), blocks = keeps ? kept_of(cell) : 0;
@@ -70,6 +71,10 @@ static void crf_decode(const operands *k, int64_t example) {
 
 static void ctc_loss(const operands *k, int64_t example) {
     align(k, example, true);
+}
+
+static void token_loss(const operands *k, int64_t row) {
+    row_loss(k, row, true);
 }
 
 INLINE void max_of_columns(sheet x, int64_t length, float *values, float *steps, int64_t part) {
@@ -196,6 +201,7 @@ const sequence_simd OWN(sequence) = {
     crf_loss,
     crf_decode,
     ctc_loss,
+    token_loss,
     max_over_time,
     unconvolve_max,
     update_row,

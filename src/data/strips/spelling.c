@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "data/text/tidy.h"
 #include "ops/plain_loops.h"
 
 #include "ops/alignments.h"
@@ -12,26 +13,8 @@
 
 /* ---- Text ---- */
 
-static int32_t plain_space(int32_t point, void *user) {
-    (void)user;
-    return point <= ' ' || utf8proc_category(point) == UTF8PROC_CATEGORY_ZS ? ' ' : point == 0xFEFF ? ' ' : point;
-}
-
 char *glia_tidy_text(const char *text, size_t length, glia_error *error) {
-    uint8_t *tidy = NULL;
-    utf8proc_ssize_t size = utf8proc_map_custom((const uint8_t *)text, (utf8proc_ssize_t)length, &tidy,
-                                                UTF8PROC_STABLE | UTF8PROC_COMPOSE, plain_space, NULL);
-    if (size < 0) {
-        glia_error_set(error, size == UTF8PROC_ERROR_NOMEM ? GLIA_ERROR_MEMORY : GLIA_ERROR_DATA, "%s",
-                       size == UTF8PROC_ERROR_NOMEM ? "out of memory" : "the text is not UTF-8");
-        return NULL;
-    }
-    uint8_t *end = tidy;
-    for (const uint8_t *c = tidy; *c; c++)
-        if (*c != ' ' || (end > tidy && c[1] && c[1] != ' '))
-            *end++ = *c;
-    *end = '\0';
-    return (char *)tidy;
+    return glia_plain_text((token){text, length}, false, error);
 }
 
 int64_t glia_spell(const vocabulary *alphabet, const char *text, int32_t *labels) {

@@ -1,2 +1,2 @@
-glia_core_sources(encoder.c tag_set.c tokens.c)
+glia_core_sources(encoder.c tag_set.c tidy.c tokens.c)
 glia_sources(corpus.c labelled.c tagged.c vectors.c)

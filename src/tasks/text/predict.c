@@ -180,17 +180,5 @@ static bool predict_file(glia_predictor *predictor, const char *path, answer_wri
 }
 
 bool glia_texts_predict(glia_predictor *predictor, const char *input, answer_writer *writer, glia_error *error) {
-    if (!glia_is_folder(input))
-        return predict_file(predictor, input, writer, error);
-    string_list files = {0};
-    size_t found = 0;
-    bool ok = glia_walk(input, &files, NULL, error);
-    for (size_t i = 0; ok && i < files.count; i++)
-        if (glia_has_extension(files.items[i], "txt csv tsv jsonl")) {
-            ok = predict_file(predictor, files.items[i], writer, error);
-            found++;
-        }
-    glia_strings_free(&files);
-    return ok && (found || glia_fail(error, GLIA_ERROR_DATA,
-                                     "%s: there is no .txt, .csv, .tsv or .jsonl file in this folder", input));
+    return glia_answer_text_files(predictor, input, predict_file, writer, error);
 }

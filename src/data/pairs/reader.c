@@ -1,0 +1,173 @@
+#include "data/pairs/reader.h"
+
+#include "base/error.h"
+#include "data/table/csv.h"
+#include "data/table/text.h"
+#include "data/walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { KEPT_CELLS = SIDES + 1 };
+
+struct pair_reader {
+    const char *path;
+    pair_options options;
+    text_reader *files[SIDES];
+    csv_reader *csv;
+    size_t columns;      /* of the first row; 0 before it */
+    size_t first_column; /* 1 where a header shows that rows are numbered */
+    char *unquoted[SIDES];
+    size_t capacities[SIDES];
+};
+
+typedef struct {
+    token cells[KEPT_CELLS];
+    size_t count; /* up to the last that is not blank */
+    int64_t line;
+} cell_row;
+
+pair_reader *glia_pairs_open(const char *path, pair_options options, glia_error *error) {
+    const char *encoding = glia_settings_text(options.settings, "encoding", NULL);
+    pair_reader *r = glia_allocate(1, sizeof *r, error);
+    if (!r)
+        return NULL;
+    *r = (pair_reader){path, options};
+    if (!options.targets && glia_has_extension(path, "csv")
+            ? (r->csv = glia_csv_open(path, (csv_options){encoding, .no_header = true}, error)) != NULL
+            : (r->files[SOURCE] = glia_text_open(path, encoding, error)) &&
+                  (!options.targets || (r->files[TARGET] = glia_text_open(options.targets, encoding, error))))
+        return r;
+    glia_pairs_close(r);
+    return NULL;
+}
+
+void glia_pairs_close(pair_reader *r) {
+    if (!r)
+        return;
+    glia_csv_close(r->csv);
+    for (int side = 0; side < SIDES; side++) {
+        glia_text_close(r->files[side]);
+        free(r->unquoted[side]);
+    }
+    free(r);
+}
+
+bool glia_pairs_would_wait(const pair_reader *r) {
+    return r->csv ? glia_csv_would_wait(r->csv) : glia_text_would_wait(r->files[SOURCE]);
+}
+
+static token trimmed(token text) {
+    while (text.length && (text.text[0] == ' ' || text.text[0] == '\t'))
+        text = (token){text.text + 1, text.length - 1};
+    while (text.length && text.text[text.length - 1] == ' ')
+        text.length--;
+    return text;
+}
+
+/* Blank lines at the end of either file do not count. */
+static bool next_lines(pair_reader *r, text_pair *pair, glia_error *error) {
+    const char *paths[] = {r->path, r->options.targets};
+    text_line lines[SIDES] = {{0}};
+    for (int side = 0; side < SIDES; side++) {
+        if (r->files[side] && !glia_text_next(r->files[side], &lines[side], error))
+            return false;
+        if (lines[side].bytes) {
+            pair->sides[side] = trimmed((token){lines[side].bytes, lines[side].length});
+            pair->line = lines[side].number;
+        }
+    }
+    for (int side = 0; r->options.targets && side < SIDES; side++)
+        if (pair->sides[side].length && !lines[!side].bytes)
+            return glia_fail(error, GLIA_ERROR_DATA,
+                             "%s:%lld: %s has ended before this line; the two files need a line each for every pair",
+                             paths[side], (long long)pair->line, paths[!side]);
+    return true;
+}
+
+static void add_cell(cell_row *row, size_t column, token cell) {
+    cell = trimmed(cell);
+    if (column < KEPT_CELLS)
+        row->cells[column] = cell;
+    row->count = cell.length ? column + 1 : row->count;
+}
+
+static bool next_cells(pair_reader *r, cell_row *row, glia_error *error) {
+    *row = (cell_row){0};
+    if (r->csv) {
+        csv_row next;
+        if (!glia_csv_next(r->csv, &next, error))
+            return false;
+        for (int i = 0; next.cells && i < glia_csv_layout(r->csv)->columns; i++)
+            add_cell(row, (size_t)i, (token){next.cells[i], next.lengths[i]});
+        row->line = next.cells ? next.line : 0;
+        return true;
+    }
+    text_line line;
+    if (!glia_text_next(r->files[SOURCE], &line, error))
+        return false;
+    for (size_t column = 0, at = 0; line.bytes && at <= line.length; column++) {
+        const char *tab = memchr(line.bytes + at, '\t', line.length - at);
+        size_t end = tab ? (size_t)(tab - line.bytes) : line.length;
+        add_cell(row, column, (token){line.bytes + at, end - at});
+        at = end + 1;
+    }
+    row->line = line.bytes ? line.number : 0;
+    return true;
+}
+
+static bool is_heading(token cell) {
+    return glia_is_one_of(cell.text, cell.length,
+                          "source target src tgt trg input output text summary question answer translation prompt "
+                          "response sentence word pronunciation phonemes article abstract title de en fr zh es ru ja "
+                          "german english french chinese spanish russian japanese");
+}
+
+static bool take_header(pair_reader *r, const cell_row *row) {
+    const token *cells = row->cells;
+    size_t first = row->count > SIDES && (!cells->length || glia_is_one_of(cells->text, cells->length, "id index"));
+    bool named = is_heading(cells[first]) && (row->count == 1 || is_heading(cells[first + 1]));
+    bool header = glia_settings_flag(r->options.settings, "header", r->csv || named);
+    r->columns = row->count > SIDES ? row->count : SIDES;
+    r->first_column = header ? first : 0;
+    return header;
+}
+
+/* A spreadsheet puts a cell that holds quotation marks between two more, and doubles its own. Any other stays. */
+static bool unquote(pair_reader *r, int side, text_pair *pair, glia_error *error) {
+    token cell = pair->sides[side];
+    size_t used = 0, doubled = 0;
+    if (r->csv || cell.length < 4 || cell.text[0] != '"' || cell.text[cell.length - 1] != '"')
+        return true;
+    if (!glia_grow(&r->unquoted[side], &r->capacities[side], cell.length, 1, error))
+        return false;
+    for (size_t i = 1; i + 1 < cell.length; i++) {
+        if (cell.text[i] == '"' && (cell.text[++i] != '"' || i + 1 == cell.length))
+            return true;
+        doubled += cell.text[i] == '"';
+        r->unquoted[side][used++] = cell.text[i];
+    }
+    pair->sides[side] = doubled ? (token){r->unquoted[side], used} : cell;
+    return !doubled || glia_note(r->options.notes, NOTE_REPAIRED, r->path, pair->line, error,
+                                 "a cell was quoted as spreadsheets do, and is read without that");
+}
+
+static bool next_row(pair_reader *r, text_pair *pair, glia_error *error) {
+    cell_row row;
+    do {
+        if (!next_cells(r, &row, error))
+            return false;
+    } while (row.line && (!row.count || (!r->columns && take_header(r, &row))));
+    if (row.count > r->columns && !r->csv)
+        return glia_fail(error, GLIA_ERROR_DATA,
+                         "%s:%lld: this line has %zu cells, and the first has %zu; a text must not hold a tab", r->path,
+                         (long long)row.line, row.count, r->columns);
+    *pair = (text_pair){{row.cells[r->first_column], row.cells[r->first_column + 1]}, row.line};
+    return unquote(r, SOURCE, pair, error) && unquote(r, TARGET, pair, error);
+}
+
+bool glia_pairs_next(pair_reader *r, text_pair *pair, glia_error *error) {
+    *pair = (text_pair){0};
+    return r->options.targets || (r->options.sources_only && !glia_csv_is_named(r->path)) ? next_lines(r, pair, error)
+                                                                                          : next_row(r, pair, error);
+}
