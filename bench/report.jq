@@ -75,6 +75,9 @@ def parts: {
   text: (stored("text") | map(select(.network)) | table(
     ["Network", "Work", "Batch", "glia, ms", "PyTorch, ms", "Speed"];
     (.network | code), .mode, .batch, (.ms, .peer_ms | figure), (.peer_ms / .ms | times))),
+  translate: (stored("translate") | table(
+    ["Work", "Batch", "glia, tokens/s", "PyTorch, tokens/s", "Speed"];
+    .row, .batch, (1000 * .tokens / (.ms, .peer_ms) | figure), (.peer_ms / .ms | times))),
   word_vectors: ([stored("text"; "skipgram")] | table(
     ["Epochs", "glia, s", "gensim, s", "Speed", "glia's WordSim", "gensim's", "glia's analogies", "gensim's"];
     .epochs, (.seconds, .peer_seconds | figure), (.peer_seconds / .seconds | times),

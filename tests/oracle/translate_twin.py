@@ -52,7 +52,9 @@ class Translator(nn.Module):
         """`state` has a row for each sequence in `previous`, which is [batch, steps] or [batch, beams]."""
         embedded = self.embedding(previous) * math.sqrt(self.units)
         found, states = torch.zeros(()), []
-        for layer, h, c in zip(self.decoder, *state.view(len(state), -1, 2, self.units).permute(2, 1, 0, 3), strict=True):
+        for layer, h, c in zip(
+            self.decoder, *state.view(len(state), -1, 2, self.units).permute(2, 1, 0, 3), strict=True
+        ):
             x = (embedded + found).view(len(state), -1, self.units)
             y, (h, c) = layer.rnn(x, (h[None].contiguous(), c[None].contiguous()))
             y = normalize(y).reshape(embedded.shape)
@@ -113,7 +115,9 @@ class Trained:
             scores = scores.masked_fill(pieces == END, -math.inf)
             going = scores.amax(1) / (length + HOPE) ** power > best[live]
             state = state.view(len(live), beam, -1)[rows, parents]
-            live, source, memory, state, paths, scores = (x[going] for x in (live, source, memory, state, paths, scores))
+            live, source, memory, state, paths, scores = (
+                x[going] for x in (live, source, memory, state, paths, scores)
+            )
         names = self.record["target"]["pieces"]
         joined = (" ".join("".join(names[piece] for piece in output).split()) for output in outputs)
         return list(zip(best.exp().tolist(), joined, strict=True))
