@@ -290,7 +290,8 @@ static void the_text_tasks_survive_faults(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *const *c = cases[i];
-        survive((scenario){NULL, c[0], c[1], {"epochs=1", "width=0.02", c[2]}, scratch_text("a.txt", c[3]), 16});
+        int spared = strcmp(c[0], "translate") ? 16 : 67;
+        survive((scenario){NULL, c[0], c[1], {"epochs=1", "width=0.02", c[2]}, scratch_text("a.txt", c[3]), spared});
         assert_int_equal(rename("model", "out"), 0);
         assert_int_equal(nftw(".", remove_output, 8, FTW_DEPTH), 0);
     }
