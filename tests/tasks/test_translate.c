@@ -139,6 +139,8 @@ static void every_form_of_the_data_scores_the_same(void **state) {
         {"plain.tsv", "eins zwei?\tSo: two, one!\ndrei eins?\tSo: \"one\", three!\n"},
         {"saved.tsv", "\xEF\xBB\xBFSource\tTarget\r\n eins zwei?\tSo:  two, one!\t\r\n\r\n"
                       "drei eins?\t\"So: \"\"one\"\", three!\""},
+        {"quoted.tsv", "Title\n\"de\"\t\"en\"\n\"eins zwei?\"\t\"So: two, one!\"\n"
+                       "\"drei eins?\"\t\"So: \"\"one\"\", three!\"\n"},
         {"credited.txt", "eins zwei?\tSo: two, one!\tCC BY\ndrei eins?\tSo: \"one\", three!\tCC BY\n"},
         {"frame.csv", ",x,y\n0,eins zwei?,\"So: two, one!\"\n1,drei eins?,\"So: \"\"one\"\", three!\"\n"}};
     double expected = toy_score("model", scratch_text(forms[0][0], forms[0][1]), "chrf");
@@ -177,7 +179,7 @@ static void faults_are_named_with_their_lines(void **state) {
 
     enum { LONG = 10001 };
     char *lines = calloc(LONG + 32, 1);
-    strcpy((char *)memset(stpcpy(lines, "eins zwei?\n"), '#', LONG) + LONG, "\ndrei eins?\n");
+    stpcpy((char *)memset(stpcpy(lines, "eins zwei?\n"), '#', LONG) + LONG, "\ndrei eins?\n");
     char *answers = predicted("model", lines, "out.txt", 0, &said);
     assert_string_equal(answers, "So: two, one!\n\nSo: one, three!\n");
     assert_contains(said.text, "lines.txt:2: the source has 1000");

@@ -9,13 +9,15 @@
 #include <string.h>
 
 enum { KEPT_CELLS = SIDES + 1 };
+#define NUMBERING "id index"
 
 struct pair_reader {
     const char *path;
     pair_options options;
     text_reader *files[SIDES];
     csv_reader *csv;
-    size_t columns;      /* of the first row; 0 before it */
+    size_t columns;      /* of the first whole row; 0 before it */
+    bool all_quoted;     /* as that row's cells are */
     size_t first_column; /* 1 where a header shows that rows are numbered */
     char *unquoted[SIDES];
     size_t capacities[SIDES];
@@ -27,6 +29,18 @@ typedef struct {
     int64_t line;
 } cell_row;
 
+static bool open_csv(pair_reader *r, const char *encoding, glia_error *error) {
+    csv_options options = {encoding, .no_header = !glia_settings_flag(r->options.settings, "header", true)};
+    if (!(r->csv = glia_csv_open(r->path, options, error)))
+        return false;
+    const csv_layout *layout = glia_csv_layout(r->csv);
+    const char *first = layout->names[0];
+    r->columns = (size_t)layout->columns;
+    r->first_column = r->columns > SIDES && !options.no_header &&
+                      (strcmp(first, "column 1") == 0 || glia_is_one_of(first, strlen(first), NUMBERING));
+    return true;
+}
+
 pair_reader *glia_pairs_open(const char *path, pair_options options, glia_error *error) {
     const char *encoding = glia_settings_text(options.settings, "encoding", NULL);
     pair_reader *r = glia_allocate(1, sizeof *r, error);
@@ -34,7 +48,7 @@ pair_reader *glia_pairs_open(const char *path, pair_options options, glia_error 
         return NULL;
     *r = (pair_reader){path, options};
     if (!options.targets && glia_has_extension(path, "csv")
-            ? (r->csv = glia_csv_open(path, (csv_options){encoding, .no_header = true}, error)) != NULL
+            ? open_csv(r, encoding, error)
             : (r->files[SOURCE] = glia_text_open(path, encoding, error)) &&
                   (!options.targets || (r->files[TARGET] = glia_text_open(options.targets, encoding, error))))
         return r;
@@ -116,7 +130,13 @@ static bool next_cells(pair_reader *r, cell_row *row, glia_error *error) {
     return true;
 }
 
+static bool is_quoted(token cell) {
+    return cell.length >= 2 && cell.text[0] == '"' && cell.text[cell.length - 1] == '"';
+}
+
 static bool is_heading(token cell) {
+    if (is_quoted(cell))
+        cell = (token){cell.text + 1, cell.length - 2};
     return glia_is_one_of(cell.text, cell.length,
                           "source target src tgt trg input output text summary question answer translation prompt "
                           "response sentence word pronunciation phonemes article abstract title de en fr zh es ru ja "
@@ -125,19 +145,23 @@ static bool is_heading(token cell) {
 
 static bool take_header(pair_reader *r, const cell_row *row) {
     const token *cells = row->cells;
-    size_t first = row->count > SIDES && (!cells->length || glia_is_one_of(cells->text, cells->length, "id index"));
+    if (row->count < SIDES && !r->options.sources_only)
+        return false; /* perhaps a title */
+    size_t first = row->count > SIDES && (!cells->length || glia_is_one_of(cells->text, cells->length, NUMBERING));
     bool named = is_heading(cells[first]) && (row->count == 1 || is_heading(cells[first + 1]));
-    bool header = glia_settings_flag(r->options.settings, "header", r->csv || named);
+    bool header = glia_settings_flag(r->options.settings, "header", named);
+    r->all_quoted = is_quoted(cells[first]) && is_quoted(cells[first + 1]);
     r->columns = row->count > SIDES ? row->count : SIDES;
     r->first_column = header ? first : 0;
     return header;
 }
 
-/* A spreadsheet puts a cell that holds quotation marks between two more, and doubles its own. Any other stays. */
+/* A spreadsheet puts a cell that holds quotation marks between two more, and doubles its own. Any other stays,
+ * unless the file quotes every cell. */
 static bool unquote(pair_reader *r, int side, text_pair *pair, glia_error *error) {
     token cell = pair->sides[side];
     size_t used = 0, doubled = 0;
-    if (r->csv || cell.length < 4 || cell.text[0] != '"' || cell.text[cell.length - 1] != '"')
+    if (r->csv || !is_quoted(cell))
         return true;
     if (!glia_grow(&r->unquoted[side], &r->capacities[side], cell.length, 1, error))
         return false;
@@ -147,7 +171,7 @@ static bool unquote(pair_reader *r, int side, text_pair *pair, glia_error *error
         doubled += cell.text[i] == '"';
         r->unquoted[side][used++] = cell.text[i];
     }
-    pair->sides[side] = doubled ? (token){r->unquoted[side], used} : cell;
+    pair->sides[side] = doubled || r->all_quoted ? (token){r->unquoted[side], used} : cell;
     return !doubled || glia_note(r->options.notes, NOTE_REPAIRED, r->path, pair->line, error,
                                  "a cell was quoted as spreadsheets do, and is read without that");
 }
@@ -158,7 +182,7 @@ static bool next_row(pair_reader *r, text_pair *pair, glia_error *error) {
         if (!next_cells(r, &row, error))
             return false;
     } while (row.line && (!row.count || (!r->columns && take_header(r, &row))));
-    if (row.count > r->columns && !r->csv)
+    if (r->columns && row.count > r->columns)
         return glia_fail(error, GLIA_ERROR_DATA,
                          "%s:%lld: this line has %zu cells, and the first has %zu; a text must not hold a tab", r->path,
                          (long long)row.line, row.count, r->columns);

@@ -36,7 +36,8 @@ static bool find_targets(job *j, const char *path, const char **targets, glia_er
     if (path == j->data && (*targets = glia_settings_text(j->settings, "target", NULL)))
         return j->trained || record_names(j, *targets, error);
     for (const char *at = glia_base_name(path); from && *from && (at = strstr(at, from)); at++)
-        last = at;
+        if ((at == path || strchr("/._-", at[-1])) && strchr("._-", at[strlen(from)]))
+            last = at;
     if (!last || !to || strchr(to, '/') || glia_has_extension(path, "csv tsv"))
         return true;
     *targets = glia_region_format(&((translate_task *)j->state)->memory, "%.*s%s%s", (int)(last - path), path, to,

@@ -239,7 +239,7 @@ static bool keep_attention(group *g, size_t row) {
 static bool advance(group *g, size_t row) {
     beams *b = &g->rows[row];
     sentence *s = b->sentence;
-    candidate best[MOST_BEAMS];
+    candidate best[MOST_BEAMS] = {{0}};
     int count = choose(g, row, best);
     size_t state_bytes = g->row_bytes[STATES] / (size_t)g->o.beam;
     int32_t *paths = b->spare;
