@@ -68,7 +68,7 @@ def race_network(network: str, mode: str, batch: int) -> dict[str, object]:
 
 
 def race_vectors(data: Path, scratch: Path) -> dict[str, object]:
-    """gensim scores both, and reads the corpus in the faster of its two ways."""
+    """gensim scores both. Each of its threads reads the corpus by itself, with no Python."""
     corpus, tests = data / "english-corpus/corpus.txt", data / "word-eval"
     start = time.perf_counter()
     glia("train", "embed", corpus, "-o", scratch / "run", f"--epochs={EPOCHS}")

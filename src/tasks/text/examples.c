@@ -67,7 +67,7 @@ static bool count_example(census *c, const text_examples *e, size_t example, gli
 
 /* A feature must come once more than a word. */
 static bool is_kept(const census *c, size_t entry, size_t least) {
-    return c->counts[entry] >= least + (strchr(vocabulary_word(&c->all.entries, entry), '\t') != NULL);
+    return c->counts && c->counts[entry] >= least + (strchr(vocabulary_word(&c->all.entries, entry), '\t') != NULL);
 }
 
 static bool make_vocabulary(const job *j, text_examples *e, glia_error *error) {
@@ -151,7 +151,7 @@ static bool find_usual_length(job *j, const text_examples *e, glia_error *error)
         total += min64((int64_t)tokens.count, most);
         longer += (int64_t)tokens.count > most;
     }
-    j->problem.width = (int)divide_up(total, (int64_t)j->train.count);
+    j->problem.width = (int)divide_up(total, max64((int64_t)j->train.count, 1));
     free(tokens.items);
     if (longer)
         glia_say(j->monitor,

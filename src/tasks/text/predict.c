@@ -99,7 +99,7 @@ static bool write_nearest_json(answer_writer *writer, const char *text, const gl
     for (size_t i = 0; ok && i < a->label_count; i++)
         ok = glia_json_append(json_object_get(line, "labels"), json_string(a->labels[i].name), error) &&
              glia_json_append(json_object_get(line, "scores"), glia_json_number(a->labels[i].score), error);
-    for (size_t i = 0; ok && i < a->vector_size; i++)
+    for (size_t i = 0; ok && a->vector && i < a->vector_size; i++)
         ok = glia_json_append(json_object_get(line, "vector"), glia_json_number(a->vector[i]), error);
     if (!ok)
         json_decref(line);

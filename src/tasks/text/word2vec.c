@@ -1,5 +1,4 @@
-/* Skip-gram and the continuous bag of words, with negative sampling (Mikolov and others, 2013). The pairs of one window
- * share their negative words (Ji and others, 2016), whose vectors are then in the cache. */
+/* Skip-gram and the continuous bag of words, with negative sampling (Mikolov and others, 2013). */
 #include "tasks/text/embed.h"
 
 #include "base/error.h"
@@ -42,74 +41,80 @@ static bool make_aliases(embed_task *t, glia_error *error) {
     return ok;
 }
 
-/* The contexts' vectors of a word, and then of its negatives. */
+/* One thread's work on a passage. Negative words are drawn a step early, so that their vectors reach the cache. */
 typedef struct {
-    float *rows[MOST_CONTRASTED];
-    int count;
-} targets;
+    const embed_task *task;
+    random_stream random;
+    float rate, *negatives[MOST_CONTRASTED];
+} learner;
 
-static void draw_targets(const embed_task *t, int32_t word, random_stream *random, targets *drawn) {
-    drawn->count = 1;
-    drawn->rows[0] = t->contexts + word * t->width;
+static void draw_negatives(learner *l) {
+    const embed_task *t = l->task;
     for (int i = 0; i < t->negatives; i++) {
-        uint64_t bits = random_next(random), slot = (uint32_t)bits * t->corpus.encoder.entries.count >> 32;
-        int32_t other = random_unit(bits) < t->aliases[slot].share ? (int32_t)slot : t->aliases[slot].other;
-        drawn->rows[drawn->count] = t->contexts + other * t->width;
-        drawn->count += other != word;
+        uint64_t bits = random_next(&l->random), slot = (uint32_t)bits * t->corpus.encoder.entries.count >> 32;
+        int64_t word = random_unit(bits) < t->aliases[slot].share ? (int64_t)slot : t->aliases[slot].other;
+        ask_for_vector(l->negatives[i] = t->contexts + word * t->width, t->width);
     }
-    for (int i = 0; i < drawn->count; i++)
-        ask_for_vector(drawn->rows[i], t->width);
 }
 
-static void learn_window(const embed_task *t, float *const *around, int count, const targets *to, float rate,
-                         embed_loss *loss) {
-    float mean[WIDEST];
-    if (t->bag)
-        t->simd->mean_of_rows(around, count, t->width, mean);
+/* Teaches `x`, which is the mean of `sources`, to tell `word` from the negatives. `loss` may be NULL. */
+static void learn_word(learner *l, const float *x, float *const *sources, int source_count, int32_t word,
+                       embed_loss *loss) {
+    const embed_task *t = l->task;
+    float *rows[MOST_CONTRASTED];
+    int count = 1;
+    rows[0] = t->contexts + word * t->width;
+    for (int i = 0; i < t->negatives; i++) {
+        rows[count] = l->negatives[i];
+        count += rows[count] != rows[0];
+    }
+    draw_negatives(l);
     if (loss) {
-        for (int i = 0; i < to->count; i++)
-            loss->sum += log1p(exp((i ? 1.0 : -1.0) * t->simd->dot(t->bag ? mean : around[0], to->rows[i], t->width)));
+        for (int i = 0; i < count; i++)
+            loss->sum += log1p(exp((i ? 1.0 : -1.0) * t->simd->dot(x, rows[i], t->width)));
         loss->count++;
     }
-    if (t->bag)
-        t->simd->contrast(mean, to->rows, to->count, t->width, rate, around, count);
-    for (int i = 0; !t->bag && i < count; i++)
-        t->simd->contrast(around[i], to->rows, to->count, t->width, rate, around + i, 1);
+    t->simd->contrast(x, rows, count, t->width, l->rate, sources, source_count);
 }
 
-static void learn_line(const embed_task *t, const int32_t *words, int64_t length, float rate, random_stream *random,
-                       embed_loss *loss) {
-    targets drawn[2];
-    draw_targets(t, words[0], random, &drawn[0]);
+static void learn_line(learner *l, const int32_t *words, int64_t length, embed_loss *loss) {
+    const embed_task *t = l->task;
     for (int64_t i = 0; i < length; i++) {
         if (i + 1 < length)
-            draw_targets(t, words[i + 1], random, &drawn[(i + 1) % 2]);
+            ask_for_vector(t->contexts + words[i + 1] * t->width, t->width);
         if (i + t->window + 1 < length)
             ask_for_vector(t->words + words[i + t->window + 1] * t->width, t->width);
-        uint64_t bits = random_next(random);
+        uint64_t bits = random_next(&l->random);
         int64_t reach = 1 + (int64_t)((uint32_t)bits * (uint64_t)t->window >> 32);
-        float *around[MOST_CONTEXT];
+        embed_loss *sampled = (bits >> 32) % LOSS_EVERY ? NULL : loss;
+        float *around[MOST_CONTEXT], mean[WIDEST];
         int count = 0;
         for (int64_t k = max64(i - reach, 0); k <= i + reach && k < length; k++)
             if (k != i)
                 around[count++] = t->words + words[k] * t->width;
-        learn_window(t, around, count, &drawn[i % 2], rate, (bits >> 32) % LOSS_EVERY ? NULL : loss);
+        if (t->bag) {
+            t->simd->mean_of_rows(around, count, t->width, mean);
+            learn_word(l, mean, around, count, words[i], sampled);
+        }
+        for (int k = 0; !t->bag && k < count; k++)
+            learn_word(l, around[k], around + k, 1, words[i], k ? NULL : sampled);
     }
 }
 
 static void learn_passage(const embed_task *t, size_t example, float rate, uint64_t key, embed_loss *loss) {
     int32_t words[LONGEST_PASSAGE];
     int64_t length = glia_corpus_passage(&t->corpus, (int64_t)example * t->passage, t->passage, words), kept = 0;
-    random_stream random = {key};
+    learner l = {t, {key}, rate};
+    draw_negatives(&l);
     loss->failed = length < 0;
     for (int64_t i = 0; i <= length; i++) {
         if (i < length && words[i] != LINE_END) {
             words[kept] = words[i];
-            kept += random_uniform(&random) < t->kept_share[words[i]];
+            kept += random_uniform(&l.random) < t->kept_share[words[i]];
             continue;
         }
         if (kept > 1)
-            learn_line(t, words, kept, rate, &random, loss);
+            learn_line(&l, words, kept, loss);
         kept = 0;
     }
 }
