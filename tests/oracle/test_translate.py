@@ -1,14 +1,15 @@
-"""The translate task against PyTorch, ONNX Runtime, sacreBLEU and Google's ROUGE."""
+"""The translate task against PyTorch, ONNX Runtime and sacreBLEU."""
 
+import functools
 import json
 import random
+import re
 
 import numpy as np
 import pytest
 import sacrebleu
 import torch
 from command import glia
-from rouge_score import rouge_scorer, tokenize
 from test_onnx import open_checked
 from translate_twin import Trained
 
@@ -42,16 +43,23 @@ def test_the_search_finds_what_pytorchs_does_on_the_same_weights(tmp_path, run, 
     assert [answer["score"] for answer in answers] == pytest.approx([score for score, _ in expected], abs=1e-4)
 
 
+@functools.cache
+def common_length(a, b):
+    if not (a and b):
+        return 0
+    return 1 + common_length(a[1:], b[1:]) if a[0] == b[0] else max(common_length(a[1:], b), common_length(a, b[1:]))
+
+
 @pytest.mark.parametrize("count", [1, 2, 3, 60])
-def test_scores_equal_sacrebleus_and_rouges(tmp_path, run, count):
+def test_scores_equal_sacrebleus(tmp_path, run, count):
     sources, targets = write_pairs(tmp_path / "test.tsv", count, count)
     outputs = [answer["text"] for answer in glia("predict", run, tmp_path / "test.tsv")]
     (scores,) = glia("eval", run, tmp_path / "test.tsv")
     for ours, texts in [(scores, outputs), (scores["baseline"], sources)]:
         assert ours["bleu"] == pytest.approx(sacrebleu.corpus_bleu(texts, [targets]).score, abs=1e-3)
         assert ours["chrf"] == pytest.approx(sacrebleu.corpus_chrf(texts, [targets]).score, abs=1e-3)
-    words = [[tokenize.tokenize(text.replace("é", "e"), None) for text in side] for side in (targets, outputs)]
-    expected = np.mean([score.fmeasure for score in map(rouge_scorer._score_lcs, *words)])
+    words = [[tuple(re.findall(r"\w+", text.lower())) for text in side] for side in (targets, outputs)]
+    expected = np.mean([2 * common_length(a, b) / len(a + b) for a, b in zip(*words, strict=True)])
     assert scores["rouge_l"] == pytest.approx(expected, abs=1e-5)
     assert count < 60 or 5 < scores["bleu"] < 99
 

@@ -14,6 +14,12 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_se
 END, UNKNOWN, HOPE = 0, 1, 3
 
 
+class TiedEmbedding(nn.Embedding):
+    def __init__(self, pieces: int, units: int) -> None:
+        super().__init__(pieces, units)
+        self.bias = nn.Parameter(torch.zeros(pieces))
+
+
 class Layer(nn.Module):
     def __init__(self, units: int) -> None:
         super().__init__()
@@ -29,8 +35,7 @@ class Translator(nn.Module):
     def __init__(self, sources: int, targets: int, units: int = 192, layers: int = 2) -> None:
         super().__init__()
         self.units, self.padded = units, True
-        self.source_embedding, self.embedding = nn.Embedding(sources, units), nn.Embedding(targets, units)
-        self.embedding.bias = nn.Parameter(torch.zeros(targets))
+        self.source_embedding, self.embedding = nn.Embedding(sources, units), TiedEmbedding(targets, units)
         for table in self.source_embedding, self.embedding:
             nn.init.normal_(table.weight, std=units**-0.5)
         self.encoder = nn.LSTM(units, units // 2, batch_first=True, bidirectional=True)
