@@ -49,8 +49,11 @@ bool glia_reader_open(strip_reader *r, const json_t *record, const glia_settings
     r->classes = (int64_t)json_array_size(classes);
     r->positions = (int)fmin(fmax(glia_json_get_number(record, "positions", 0), 0), MAX_IMAGE_SIDE);
     r->beam = (int)glia_settings_integer(settings, "beam", words ? BEAM_WITH_WORDS : USUAL_BEAM);
-    return glia_strip_prep_recall(record, strcmp(task, "ocr") == 0 ? STRIP_LINE : STRIP_SPECTROGRAM, &r->prep, error) &&
-           ((r->classes && (uses_ctc(r) || r->prep.fixed)) ||
+    if (!glia_strip_prep_recall(record, strcmp(task, "ocr") == 0 ? STRIP_LINE : STRIP_SPECTROGRAM, &r->prep, error))
+        return false;
+    if (!r->prep.fixed && glia_settings_text(settings, "window", NULL))
+        r->prep.window = (int)lround(glia_settings_number(settings, "window", 0) * FRAMES_PER_SECOND);
+    return ((r->classes && (uses_ctc(r) || r->prep.fixed)) ||
             glia_fail(error, GLIA_ERROR_DATA, "the record lacks its classes or its window")) &&
            (!r->spells || read_alphabet(r, classes, error)) && (!words || read_words(r, record, words, error));
 }
@@ -261,15 +264,17 @@ static void close_model(void *state) {
     free(state);
 }
 
-static const glia_setting settings[] = {
-    {"beam", GLIA_SETTING_INTEGER, NULL, "the texts that decoding keeps in play; 1 takes each step's likeliest", 1,
-     MOST_BEAMS},
-    {"words", GLIA_SETTING_TEXT, NULL,
-     "spell only the words in this file, or with \"training\" those of the transcripts"},
-    {0},
-};
+#define DECODING_SETTINGS \
+    {"beam",    GLIA_SETTING_INTEGER, NULL, "the texts that decoding keeps in play; 1 takes each step's likeliest", 1, \
+     MOST_BEAMS}, \
+    { \
+        "words", GLIA_SETTING_TEXT, NULL, \
+            "spell only the words in this file, or with \"training\" those of the transcripts" \
+    }
+static const glia_setting line_settings[] = {DECODING_SETTINGS, {0}};
+static const glia_setting speech_settings[] = {DECODING_SETTINGS, WINDOW_SETTING, {0}};
 
 /* Samples become spectrograms in libglia, which then calls glia_strips_answer. */
-const decoder glia_ocr_decoder = {"ocr", "image", settings, open_model, close_model, read_pixels};
-const decoder glia_transcribe_decoder = {"transcribe", "audio", settings, open_model, close_model};
+const decoder glia_ocr_decoder = {"ocr", "image", line_settings, open_model, close_model, read_pixels};
+const decoder glia_transcribe_decoder = {"transcribe", "audio", speech_settings, open_model, close_model};
 const decoder glia_classify_audio_decoder = {"classify", "audio", NULL, open_model, close_model};

@@ -10,6 +10,9 @@
 #define FRAMES_INPUT "frames"
 #define LENGTHS_INPUT "lengths"
 
+#define WINDOW_SETTING \
+    { "window", GLIA_SETTING_NUMBER, NULL, "the most seconds that the network hears at once", 0.1, 3600 }
+
 /* A model's state. Start it as {0}. */
 typedef struct {
     strip_prep prep;
@@ -26,7 +29,7 @@ static inline bool uses_ctc(const strip_reader *r) {
     return r->spells && !r->positions;
 }
 
-/* The record is untrusted. The settings are "beam" and "words". */
+/* The record is untrusted. The settings are "beam", "words" and "window". */
 bool glia_reader_open(strip_reader *r, const json_t *record, const glia_settings *settings, glia_error *error);
 void glia_reader_close(strip_reader *r);
 

@@ -12,9 +12,8 @@
 #define RATE_SETTING \
     { "rate", GLIA_SETTING_INTEGER, NULL, "samples a second; by default the data's, up to 16000", 4000, 96000 }
 #define SPECTROGRAM_SETTINGS \
-    AUGMENT_SETTING, RATE_SETTING, {"bands", GLIA_SETTING_INTEGER, "40", "of the mel scale", 8, MAX_STRIP_FEATURES}, { \
-        "window", GLIA_SETTING_NUMBER, NULL, "the most seconds that the network hears at once", 0.1, 3600 \
-    }
+    AUGMENT_SETTING, RATE_SETTING, {"bands", GLIA_SETTING_INTEGER, "40", "of the mel scale", 8, MAX_STRIP_FEATURES}, \
+        WINDOW_SETTING
 
 /* The first member of each task's state. */
 typedef struct {
