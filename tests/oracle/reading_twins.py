@@ -1,5 +1,7 @@
 """glia's readers and WaveNet in PyTorch, with the same names for their weights. They take no padding."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -59,13 +61,14 @@ class WaveNet(nn.Module):
 
     def __init__(self, classes: int, depth: int, channels: int = 32) -> None:
         super().__init__()
-        self.codes, self.level = nn.Embedding(256, channels), nn.Conv2d(1, channels, 1)
+        self.codes, self.input = nn.Embedding(256, channels), nn.Conv2d(2, channels, (16, 1), bias=False)
         self.layers = nn.ModuleList(Gated(channels, classes, 2**i, i == depth - 1) for i in range(depth))
         self.skip, self.hidden = nn.Conv2d(depth * channels, 2 * channels, 1), nn.Conv2d(2 * channels, 2 * channels, 1)
         self.out = nn.Conv2d(2 * channels, 256, 1)
 
     def forward(self, codes: Tensor, label: Tensor) -> Tensor:
-        x = self.codes(codes)[:, :, None].permute(0, 3, 1, 2) + self.level((codes[:, None, :, None] - 127.5) / 32)
+        level = functional.pad(codes - 128, (15, 0))[:, None, :, None] * (math.log(256) / 128)
+        x = self.codes(codes)[:, :, None].permute(0, 3, 1, 2) + self.input(torch.cat([level, level.sinh() / 16], 1))
         outputs = []
         for layer in self.layers:
             x, output = layer(x, label)

@@ -82,10 +82,6 @@ static void tune_lines(glia_recipe *recipe, const glia_blueprint *blueprint) {
     glia_tune_strips(recipe, &blueprint->problem, 16, 4, 40);
 }
 
-static void tune_columns(glia_recipe *recipe, const glia_blueprint *blueprint) {
-    glia_tune_strips(recipe, &blueprint->problem, 25, 6, 80);
-}
-
 static void tune_speech(glia_recipe *recipe, const glia_blueprint *blueprint) {
     glia_tune_strips(recipe, &blueprint->problem, 35, 8, 100);
 }
@@ -125,7 +121,7 @@ const glia_network glia_line_lstm_network = {LINE_READER,
                                              .paper = CTC_PAPER,
                                              .settings = column_settings,
                                              .build = build_reader,
-                                             .tune = tune_columns};
+                                             .tune = tune_lines};
 const glia_network glia_multitask_network = {
     LINE_READER,
     .name = "cnn-multitask",

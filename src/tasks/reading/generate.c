@@ -52,13 +52,16 @@ static bool settle(job *j, wave_task *t, double seconds, glia_error *error) {
     if (!glia_strips_settle(j, &m->prep, error))
         return false;
     m->stacks = (int)glia_settings_integer(j->settings, "stacks", 1);
+    m->taps = (int)glia_settings_integer(j->settings, "taps", 16);
     for (m->depth = 1; receptive_field(m) < m->prep.rate / 4 && m->depth < 14;)
         m->depth++;
     m->depth = (int)glia_settings_integer(j->settings, "depth", m->depth);
     m->seconds = fmin(ceil(10 * seconds) / 10, 5);
     return glia_settings_set_number(j->settings, "depth", m->depth, error) &&
-           glia_json_set(j->record, "wave",
-                         json_pack("{sisisf}", "depth", m->depth, "stacks", m->stacks, "seconds", m->seconds), error) &&
+           glia_json_set(
+               j->record, "wave",
+               json_pack("{sisisisf}", "taps", m->taps, "depth", m->depth, "stacks", m->stacks, "seconds", m->seconds),
+               error) &&
            glia_json_set(j->facts, "receptive_field_ms", json_integer(1000 * receptive_field(m) / m->prep.rate), error);
 }
 

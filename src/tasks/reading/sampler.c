@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_DEPTH = 16, MOST_STACKS = 64, LONGEST_SECONDS = 3600, STEPS_PER_REPORT = 1024 };
+enum { MOST_DEPTH = 16, MOST_STACKS = 64, MOST_TAPS = 4096, LONGEST_SECONDS = 3600, STEPS_PER_REPORT = 1024 };
 
 bool glia_wave_model_open(wave_model *m, const json_t *record, glia_error *error) {
     return glia_strip_prep_recall(record, STRIP_WAVE, &m->prep, error) &&
-           ((json_unpack(json_object_get(record, "wave"), "{sisisF}", "depth", &m->depth, "stacks", &m->stacks,
-                         "seconds", &m->seconds) == 0 &&
-             m->depth >= 1 && m->depth <= MOST_DEPTH && m->stacks >= 1 && m->stacks <= MOST_STACKS && m->seconds > 0 &&
-             m->seconds <= LONGEST_SECONDS) ||
+           ((json_unpack(json_object_get(record, "wave"), "{sisisisF}", "taps", &m->taps, "depth", &m->depth, "stacks",
+                         &m->stacks, "seconds", &m->seconds) == 0 &&
+             m->taps >= 1 && m->taps <= MOST_TAPS && m->depth >= 1 && m->depth <= MOST_DEPTH && m->stacks >= 1 &&
+             m->stacks <= MOST_STACKS && m->seconds > 0 && m->seconds <= LONGEST_SECONDS) ||
             glia_fail(error, GLIA_ERROR_DATA, "the record's \"wave\" is missing or out of range"));
 }
 
@@ -43,7 +43,7 @@ static void exchange(const wave_model *m, size_t channels, float *rings, int64_t
 bool glia_wave_draw(const wave_model *m, const glia_graph *graph, glia_context *context, wave_request r,
                     glia_error *error) {
     glia_feed feeds[] = {
-        {glia_find_input(graph, "code")}, {glia_find_input(graph, "past")}, {glia_find_input(graph, "label")}};
+        {glia_find_input(graph, "latest")}, {glia_find_input(graph, "past")}, {glia_find_input(graph, "label")}};
     glia_tensor *step = glia_find_output(graph, "step");
     int64_t count = (int64_t)r.count, width = glia_dim(feeds[1].input, 1), layers = (int64_t)m->depth * m->stacks;
     if (!step || !feeds[0].input || !feeds[1].input || width < layers || width % layers ||
@@ -51,11 +51,11 @@ bool glia_wave_draw(const wave_model *m, const glia_graph *graph, glia_context *
         return glia_fail(error, GLIA_ERROR_DATA, "the model's graph has no step to draw samples with");
     size_t channels = (size_t)(width / layers), ring_floats = (size_t)(receptive_field(m) - 1) * channels;
     float *past = glia_allocate(r.count, ((size_t)width + ring_floats) * sizeof *past, error);
-    int32_t *codes = past ? glia_allocate(r.count, sizeof *codes, error) : NULL;
+    int32_t *codes = past ? glia_allocate(r.count, (size_t)m->taps * sizeof *codes, error) : NULL;
     bool ok = codes != NULL;
-    for (int64_t i = 0; ok && i < count; i++)
+    for (int64_t i = 0; ok && i < count * m->taps; i++)
         codes[i] = SILENT_CODE;
-    feeds[0].values = (glia_array){GLIA_INT32, {2, {count, 1}}, codes};
+    feeds[0].values = (glia_array){GLIA_INT32, {2, {count, m->taps}}, codes};
     feeds[1].values = (glia_array){GLIA_FLOAT32, {2, {count, width}}, past};
     feeds[2].values = (glia_array){GLIA_INT32, {1, {count}}, r.labels};
     for (int64_t t = 0; ok && t < r.length; t++) {
@@ -67,7 +67,10 @@ bool glia_wave_draw(const wave_model *m, const glia_graph *graph, glia_context *
         for (int64_t i = 0; ok && i < count; i++) {
             const float *row = (const float *)result.data + i * (WAVE_CODES + width);
             uint64_t bits = random_key(random_key(r.key, r.first + (size_t)i), (uint64_t)t);
-            r.samples[i * r.length + t] = sample_of_code(codes[i] = draw_code(row, r.temperature, random_unit(bits)));
+            int32_t *latest = codes + i * m->taps;
+            memmove(latest, latest + 1, (size_t)(m->taps - 1) * sizeof *latest);
+            r.samples[i * r.length + t] =
+                sample_of_code(latest[m->taps - 1] = draw_code(row, r.temperature, random_unit(bits)));
             exchange(m, channels, past + count * width + (size_t)i * ring_floats, t, row + WAVE_CODES,
                      past + i * width);
             if (r.logits)

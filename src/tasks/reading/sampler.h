@@ -24,13 +24,13 @@ static inline float sample_of_code(int32_t code) {
 /* A model's state. */
 typedef struct {
     strip_prep prep;
-    int depth, stacks;
+    int depth, stacks, taps;
     double seconds; /* the usual length of a sample */
 } wave_model;
 
 /* The samples that one prediction can depend on. */
 static inline int64_t receptive_field(const wave_model *m) {
-    return m->stacks * ((INT64_C(1) << m->depth) - 1) + 1;
+    return m->stacks * ((INT64_C(1) << m->depth) - 1) + m->taps;
 }
 
 /* The record is untrusted. */

@@ -217,6 +217,33 @@ static glia_tensor *as_rows(glia_tensor *logits) {
     return glia_reshape(logits, (glia_shape){2, {GLIA_FREE, glia_dim(logits, 2)}}, NULL);
 }
 
+/* Given texts of one length, a network soon learns to spell at fixed steps without looking, and CTC then teaches it
+ * little. So while the loss is above 1, each step also learns the character that even spacing would put there: a flat
+ * start, as hidden Markov models have. The blank has no part in it. */
+static glia_loss with_flat_start(glia_loss loss, glia_tensor *logits) {
+    glia_graph *graph = glia_graph_of(logits);
+    glia_tensor *one = glia_scalar(graph, 1), *spaced = glia_input(graph, "spaced", GLIA_INT32, "batch,steps");
+    glia_tensor *weight = glia_minimum(glia_relu(glia_subtract(glia_stop_gradient(glia_loss_mean(loss)), one)), one);
+    glia_loss even = glia_cross_entropy(glia_slice(as_rows(logits), 1, 1, glia_dim(logits, 2) - 1),
+                                        glia_reshape(spaced, (glia_shape){1, {GLIA_FREE}}, NULL), NULL, 0);
+    return (glia_loss){glia_multiply_add(glia_multiply(weight, loss.count), glia_loss_mean(even), loss.sum),
+                       loss.count};
+}
+
+static bool fill_spaced(batch *b, const int32_t *labels, int64_t width, int stride, glia_error *error) {
+    const int32_t *lengths = b->arrays[1].values.data;
+    int64_t steps = b->arrays[0].values.shape.dims[1] / stride;
+    int32_t *spaced = glia_batch_add(b, "spaced", GLIA_INT32, (glia_shape){2, {(int64_t)b->count, steps}}, error);
+    for (size_t i = 0; spaced && b->examples && i < b->count; i++, labels += width) {
+        int64_t count = 0, own = lengths[i] / stride;
+        while (count < width && labels[count] > 0)
+            count++;
+        for (int64_t t = 0; t < steps; t++)
+            *spaced++ = count && t < own ? labels[t * count / own] - 1 : -1;
+    }
+    return spaced != NULL;
+}
+
 /* The loss is in nats for each character, counting one more for each text's end. */
 static glia_loss build(job *j, glia_scope scope) {
     const strip_reader *r = &((const spelling_task *)j->state)->examples.reader;
@@ -228,7 +255,8 @@ static glia_loss build(job *j, glia_scope scope) {
         return glia_cross_entropy(as_rows(logits), glia_reshape(labels, (glia_shape){1, {GLIA_FREE}}, NULL), NULL, 0);
     glia_tensor *losses = glia_ctc_loss(logits, labels, glia_strip_steps(scope.graph, r->prep.stride));
     glia_tensor *counts = glia_add(glia_cast(glia_lengths(labels), GLIA_FLOAT32), glia_scalar(scope.graph, 1));
-    return (glia_loss){glia_sum(losses, GLIA_ALL_AXES, false), glia_sum(counts, GLIA_ALL_AXES, false)};
+    glia_loss loss = {glia_sum(losses, GLIA_ALL_AXES, false), glia_sum(counts, GLIA_ALL_AXES, false)};
+    return logits && reads_lines(j) ? with_flat_start(loss, logits) : loss;
 }
 
 /* The labels are as wide as the steps, so that they add no shapes to plan for. Heads past a text's end learn blanks. */
@@ -250,7 +278,7 @@ static bool fill(job *j, batch *b, glia_error *error) {
     for (size_t i = 0; labels && b->examples && i < b->count; i++)
         glia_spell(&r->alphabet, t->examples.set.list.items[b->examples[i]].text,
                    memset(labels + i * (size_t)width, r->positions ? 0 : -1, (size_t)width * sizeof *labels));
-    return labels != NULL;
+    return labels && (r->positions || !reads_lines(j) || fill_spaced(b, labels, width, r->prep.stride, error));
 }
 
 static bool preview(job *j, page *p, glia_error *error) {
