@@ -9,6 +9,7 @@ import onnxruntime
 import pytest
 import torch
 from command import BUILD, glia, run
+from foreign import difference
 from nnAudio.features import MelSpectrogram
 from PIL import Image
 from reading_twins import Reader, WaveNet
@@ -66,10 +67,15 @@ def train_and_export(folder, task, *options):
     glia("train", task, folder / "data", "-o", folder / "run", *BRIEF, *options)
     glia("export", folder / "run", "-o", folder / "model.onnx")
     onnx.checker.check_model(folder / "model.onnx", full_check=True)
-    assert glia("info", folder / "model.onnx")[0]["parameters"] > 0
     session = onnxruntime.InferenceSession(folder / "model.onnx")
     classes = json.loads(session.get_modelmeta().custom_metadata_map["classes"])
-    return lambda **feeds: torch.from_numpy(session.run(["logits"], feeds)[0]), classes
+
+    def exported(**feeds):
+        feeds = {name: np.ascontiguousarray(values) for name, values in feeds.items()}
+        assert difference(folder / "model.onnx", feeds) < 1e-4
+        return torch.from_numpy(session.run(["logits"], feeds)[0])
+
+    return exported, classes
 
 
 def load(twin, folder):

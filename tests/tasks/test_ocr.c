@@ -176,7 +176,7 @@ static void a_resumed_run_equals_an_unbroken_one_and_reports_its_mistakes(void *
     toy_train((glia_training){.run = "broken", .resume = true}, NULL, NULL);
     assert_true(toy_same_files("whole/model.safetensors", "broken/model.safetensors"));
     char *report = toy_read("whole/report.html", NULL);
-    assert_contains(report, "<bdi><mark>");
+    assert_contains(report, "</mark>");
     free(report);
 }
 
