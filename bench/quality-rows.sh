@@ -121,15 +121,15 @@ row fashion-mnist/hash-search 'same_nearest >= 0.90' -m hash --set width=0.5 --e
 
 using detect bccd/{train,test}
 quick row bccd/ssd 'map50 >= 0.89, map >= 0.58'
-row bccd/faster-rcnn 'map50 >= 0.88' -m faster-rcnn --epochs 6
+row bccd/faster-rcnn 'map50 >= 0.88' -m faster-rcnn --epochs 8
 
 using detect cones-cubes cones-cubes/test
-row cones-cubes/ssd 'map50 >= 0.85'
+row cones-cubes/ssd 'map50 >= 0.85' --epochs 6
 row cones-cubes/faster-rcnn 'map50 >= 0.85' -m faster-rcnn --epochs 3
 row cones-cubes/yolo 'map50 >= 0.65' -m yolo --epochs 30
 
 using detect nuclei/{train,test}
-row nuclei/ssd 'map50 >= 0.70'
+row nuclei/ssd 'map50 >= 0.70' --epochs 6
 row nuclei/mask-rcnn 'mask_map50 >= 0.65' -m mask-rcnn --epochs 4
 
 # ---- Text ----

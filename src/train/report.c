@@ -39,8 +39,12 @@ static void write_headline(const job *j, page *p, const run_results *results) {
         glia_page_text(p, key);
         fputs("<b>", p->stream);
         glia_page_number(p, json_real_value(score));
-        fputs("</b><small>trivial guess ", p->stream);
-        glia_page_number(p, glia_json_get_number(json_object_get(results->scores, "baseline"), key, NAN));
+        fputs("</b><small>", p->stream);
+        const json_t *guess = json_object_get(json_object_get(results->scores, "baseline"), key);
+        if (json_is_number(guess)) {
+            fputs("trivial guess ", p->stream);
+            glia_page_number(p, json_number_value(guess));
+        }
         fputs("</small></div>\n", p->stream);
     }
     fputs("</div>\n", p->stream);

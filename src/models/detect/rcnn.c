@@ -67,14 +67,15 @@ static glia_tensor *propose(const shared_map *f, glia_loss *loss) {
     glia_tensor *anchors = glia_anchors(f->map, f->anchors);
     const glia_settings *settings = f->blueprint->settings;
     int count =
-        (int)glia_settings_integer(settings, "proposals", 3 * glia_settings_integer(settings, "detections", 100) / 2);
+        (int)glia_settings_integer(settings, "proposals", 3 * glia_settings_integer(settings, "detections", 100));
     if (s.training) {
         glia_matches m = glia_match_boxes(anchors, glia_truth(s), (glia_match_options){0.7F, 0.3F, .best = true});
         *loss =
             glia_box_loss(predictions, glia_sample_labels(m.labels, SAMPLED_ANCHORS, SAMPLED_ANCHORS / 2), m.offsets);
         count = (int)fmax(count, TRAINING_PROPOSALS);
     }
-    return glia_select_boxes(glia_decode_boxes(predictions, anchors, f->image), (glia_select_options){count, 0.7F});
+    /* At the paper's overlap of 0.7, near copies of the plainest objects leave no room for small or rare ones. */
+    return glia_select_boxes(glia_decode_boxes(predictions, anchors, f->image), (glia_select_options){count, 0.5F});
 }
 
 static glia_matches match_regions(const shared_map *f, glia_tensor *regions) {
@@ -171,7 +172,7 @@ static const glia_setting settings[] = {
     DETECTOR_SETTINGS,
     ANCHOR_SETTINGS,
     {"features", GLIA_SETTING_INTEGER, "64", "the channels of the map that proposals and heads read", 1, 1024},
-    {"proposals", GLIA_SETTING_INTEGER, NULL, "the boxes that the head judges; 1.5 times the detections", 1, 20000},
+    {"proposals", GLIA_SETTING_INTEGER, NULL, "the boxes that the head judges; three times the detections", 1, 20000},
     {"pooling", GLIA_SETTING_TEXT, "align", "RoIAlign, or the first paper's RoI pooling", .choices = "align|max"},
     {0},
 };

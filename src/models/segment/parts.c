@@ -48,15 +48,17 @@ static float rate_of(const char *parameter, void *user) {
     return !strncmp(parameter, "head.", 5) ? 10 : 1;
 }
 
-/* The pixels seen grow as the square root of those that there are. Small batches give a short run more steps. */
+/* The pixels seen grow as the square root of those that there are, and of the classes. Small batches give a short run
+ * more steps. */
 void glia_tune_segmenter(glia_recipe *recipe, const glia_blueprint *blueprint) {
     const glia_problem *problem = &blueprint->problem;
     double window = fmax(1, (double)problem->height * problem->width), windows = fmax(1, (double)problem->examples);
+    double passes = (problem->pretrained ? 9000 : 18000) * sqrt(fmin(problem->outputs, 16) / (window * windows));
     bool tuning = problem->pretrained && !problem->head_only;
     *recipe = (glia_recipe){
         .height = problem->height,
         .width = problem->width,
-        .epochs = (int)fmin(fmax(round((problem->pretrained ? 30000 : 60000) / sqrt(window * windows)), 3), 200),
+        .epochs = (int)fmin(fmax(round(passes), 3), 200),
         .batch = (int)fmin(fmax(round(65536 / window), 4), 16),
         .optimizer = {.method = GLIA_ADAMW, .beta2 = 0.99F, .weight_decay = 0.05F, .rate_of = rate_of},
         .schedule = {.peak = tuning ? 1e-3F : 1.5e-3F, .warmup = 0.05F, .decay = GLIA_DECAY_LINEAR},
