@@ -29,7 +29,7 @@ def compare(name: str, folder: Path) -> dict[str, object]:
     path = folder / f"{name}.onnx"
     example = torch.rand(1, 64, 128) if name == "lstm" else torch.rand(1, 3, 224, 224)
     if not path.exists():
-        model = Recurrent(torch.nn.LSTM, 128, 128).eval() if name == "lstm" else vision(name, 64)
+        model = Recurrent(torch.nn.LSTM, 128, 128).eval() if name == "lstm" else vision(name, 224)
         with contextlib.redirect_stdout(sys.stderr):
             torch.onnx.export(model, (example,), path, input_names=["x"], verbose=False)
     inputs, options = {"x": example.numpy()}, onnxruntime.SessionOptions()
