@@ -121,6 +121,7 @@ def parts: {
 
 parts as $parts
 | split("<!-- end -->")
+| map(if [scan("<!-- results")] | length > 1 then error("a part lacks its <!-- end -->") else . end)
 | map(sub("(?s)(?<mark><!-- results (?<name>\\w+) -->).*";
           "\(.mark)\n\($parts[.name] // error("no part is called \(.name)"))\n"))
 | join("<!-- end -->")
