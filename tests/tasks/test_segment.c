@@ -31,7 +31,7 @@ static void every_segmenter_learns_and_its_file_gives_the_scores_that_training_s
         glia_error error = {0};
         glia_training training = {"segment", "data/train", .validation = "data/test", .network = network->name};
         glia_summary *trained =
-            glia_train(training, toy_options(SETTINGS("width=0.125", "epochs=25", "batch=4", "lr=0.01"), NULL), &error);
+            glia_train(training, toy_options(SETTINGS("width=0.25", "epochs=25", "batch=4", "lr=0.01"), NULL), &error);
         assert_ok(trained, error);
         const char *model = glia_summary_string(trained, "model");
         double miou = toy_score(model, "data", "miou");
