@@ -1,6 +1,7 @@
 #include "formats/model_file.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "formats/graph_json.h"
 
@@ -80,13 +81,21 @@ json_t *glia_model_metadata(const json_t *record, glia_error *error) {
     return NULL;
 }
 
-bool glia_model_file_write(const char *path, model_file model, glia_error *error) {
+bool glia_model_file_put(FILE *stream, model_file model, glia_error *error) {
     json_t *graphs = json_object(), *graph = NULL, *metadata = NULL;
     bool ok = (graph = glia_graph_to_json(model.graph, error)) && glia_json_set(graphs, "main", graph, error) &&
               (metadata = glia_model_metadata(model.record, error)) &&
               glia_metadata_set(metadata, "glia.graphs", graphs, error) &&
-              glia_safetensors_write(path, model.store, false, metadata, error);
+              glia_safetensors_put(stream, model.store, false, metadata, error);
     json_decref(graphs);
     json_decref(metadata);
+    return ok;
+}
+
+bool glia_model_file_write(const char *path, model_file model, glia_error *error) {
+    atomic_file file;
+    bool ok = glia_atomic_open(&file, path, error) && glia_model_file_put(file.stream, model, error) &&
+              glia_atomic_commit(&file, error);
+    glia_atomic_discard(&file);
     return ok;
 }

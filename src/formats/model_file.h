@@ -30,6 +30,9 @@ json_t *glia_model_metadata(const json_t *record, glia_error *error);
 /* Writes every entry of the store but the optimiser's. */
 bool glia_model_file_write(const char *path, model_file model, glia_error *error);
 
+/* The same bytes, to a stream. The caller checks it for failed writes. */
+bool glia_model_file_put(FILE *stream, model_file model, glia_error *error);
+
 /* Whether the graph is right only for a batch of one, as that of an imported file may be. */
 static inline bool runs_one_at_a_time(const json_t *record) {
     return json_is_true(json_object_get(record, "one_at_a_time"));

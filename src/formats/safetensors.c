@@ -292,16 +292,22 @@ static bool write_contents(FILE *stream, const char *header, glia_store *store, 
     return ok;
 }
 
-bool glia_safetensors_write(const char *path, glia_store *store, bool with_optimizer, json_t *metadata,
-                            glia_error *error) {
+bool glia_safetensors_put(FILE *stream, glia_store *store, bool with_optimizer, json_t *metadata, glia_error *error) {
     stored_tensor *tensors = glia_allocate(glia_store_count(store), sizeof *tensors, error);
     size_t count = tensors ? list_entries(store, with_optimizer, tensors) : 0;
     char *header = tensors ? make_header(tensors, count, metadata, error) : NULL;
-    atomic_file file = {0};
-    bool ok = header && glia_atomic_open(&file, path, error) &&
-              write_contents(file.stream, header, store, tensors, count, error) && glia_atomic_commit(&file, error);
-    glia_atomic_discard(&file);
+    bool ok = header && write_contents(stream, header, store, tensors, count, error);
     free(header);
     free(tensors);
+    return ok;
+}
+
+bool glia_safetensors_write(const char *path, glia_store *store, bool with_optimizer, json_t *metadata,
+                            glia_error *error) {
+    atomic_file file;
+    bool ok = glia_atomic_open(&file, path, error) &&
+              glia_safetensors_put(file.stream, store, with_optimizer, metadata, error) &&
+              glia_atomic_commit(&file, error);
+    glia_atomic_discard(&file);
     return ok;
 }

@@ -53,6 +53,9 @@ bool glia_safetensors_load(safetensors *file, glia_store *store, glia_error *err
 bool glia_safetensors_write(const char *path, glia_store *store, bool with_optimizer, json_t *metadata,
                             glia_error *error);
 
+/* The same bytes, to a stream. The caller checks it for failed writes. */
+bool glia_safetensors_put(FILE *stream, glia_store *store, bool with_optimizer, json_t *metadata, glia_error *error);
+
 /* Metadata values are strings, so JSON goes in as text. A missing key is an error. */
 bool glia_metadata_set(json_t *metadata, const char *key, const json_t *value, glia_error *error);
 json_t *glia_metadata_get(const safetensors *file, const char *key, glia_error *error);

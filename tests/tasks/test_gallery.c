@@ -7,6 +7,7 @@
 #include "support/toy.h"
 #include "tasks/gallery/codes.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <string.h>
@@ -310,6 +311,7 @@ static void a_killed_index_leaves_a_gallery_that_opens_and_is_completed(void **s
         glia_summary_free(done);
         assert_whole("killed.db");
         assert_int_equal(unlink("killed.db"), 0);
+        assert_int_equal(glob("killed.db*", 0, NULL, &(glob_t){0}), GLOB_NOMATCH);
     }
     assert_true(partial > 0);
 }

@@ -149,20 +149,22 @@ static bool open_memory_file(memory_file *file, glia_error *error) {
 static bool store_model(glia_gallery *g, glia_error *error) {
     fingerprint print;
     size_t size = 0;
-    char *path = glia_format(error, "%s-model", g->path);
-    char *bytes = path && fingerprint_of(g->model, &print, error) && glia_model_file_write(path, g->model->file, error)
-                      ? glia_read_file(path, MOST_MODEL_BYTES, &size, error)
-                      : NULL;
-    if (path)
-        unlink(path);
-    sqlite3_stmt *insert = bytes ? glia_gallery_statement(g, "INSERT INTO model VALUES (?, ?)", error) : NULL;
+    char *bytes = NULL;
+    FILE *stream = open_memstream(&bytes, &size);
+    if (!stream)
+        return glia_fail_memory(error);
+    bool ok = fingerprint_of(g->model, &print, error) && glia_model_file_put(stream, g->model->file, error) &&
+              (!ferror(stream) || glia_fail_memory(error));
+    ok = ((fclose(stream) == 0 && bytes) || glia_fail_memory(error)) && ok &&
+         (size <= MOST_MODEL_BYTES ||
+          glia_fail(error, GLIA_ERROR_DATA, "a gallery holds a model of up to %d bytes", MOST_MODEL_BYTES));
+    sqlite3_stmt *insert = ok ? glia_gallery_statement(g, "INSERT INTO model VALUES (?, ?)", error) : NULL;
     if (insert) {
         sqlite3_bind_text(insert, 1, print.text, -1, SQLITE_STATIC);
         sqlite3_bind_blob64(insert, 2, bytes, size, SQLITE_STATIC);
     }
-    bool ok = glia_gallery_step(g, insert, NULL, error);
+    ok = glia_gallery_step(g, insert, NULL, error);
     free(bytes);
-    free(path);
     return ok;
 }
 
