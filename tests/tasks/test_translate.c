@@ -142,6 +142,7 @@ static void every_form_of_the_data_scores_the_same(void **state) {
         {"quoted.tsv", "Title\n\"de\"\t\"en\"\n\"eins zwei?\"\t\"So: two, one!\"\n"
                        "\"drei eins?\"\t\"So: \"\"one\"\", three!\"\n"},
         {"credited.txt", "eins zwei?\tSo: two, one!\tCC BY\ndrei eins?\tSo: \"one\", three!\tCC BY\n"},
+        {"tatoeba.tsv", "77\teins zwei?\t1276\tSo: two, one!\n78\tdrei eins?\t5\tSo: \"one\", three!\n"},
         {"frame.csv", ",x,y\n0,eins zwei?,\"So: two, one!\"\n1,drei eins?,\"So: \"\"one\"\", three!\"\n"}};
     double expected = toy_score("model", scratch_text(forms[0][0], forms[0][1]), "chrf");
     assert_true(expected > 50 && expected < 100);
@@ -159,6 +160,24 @@ static void two_files_are_read_side_by_side(void **state) {
     assert_true(toy_score("files", scratch_text("test.de", "zwei"), "accuracy") == 1);
     toy_refused((glia_training){"translate", "train.de"}, SETTINGS("target=test.en"), GLIA_ERROR_DATA,
                 "train.de:2: test.en has ended");
+}
+
+static void columns_are_chosen_and_then_bound_by_name(void **state) {
+    (void)state;
+    scratch_text("named.tsv", "id\tShort\tBy\tLong\n1\tone\tme\teins\n2\ttwo\tme\tzwei\n");
+    toy_train((glia_training){"translate", "named.tsv", .validation = "none", .run = "named"},
+              SETTINGS(QUICK, "epochs=40", "source=long", "target=2"), NULL);
+    assert_true(toy_score("named", scratch_text("a.csv", "long,short\nzwei,two\neins,one\n"), "accuracy") == 1);
+    assert_true(toy_score("named", scratch_text("b.tsv", "short\tlong\ntwo\tzwei\none\teins\n"), "accuracy") == 1);
+    assert_true(toy_score("named", scratch_text("c.tsv", "zwei\ttwo\neins\tone\n"), "accuracy") == 1);
+    toy_train((glia_training){"translate", "c.tsv", .validation = "none", .run = "back"},
+              SETTINGS(QUICK, "epochs=40", "target=1"), NULL);
+    assert_true(toy_score("back", "c.tsv", "accuracy") == 1);
+    assert_predicts("back", "two\n", "zwei\n");
+    toy_refused((glia_training){"translate", "a.csv"}, SETTINGS("target=brief"), GLIA_ERROR_ARGUMENT,
+                "a.csv:1: there is no column \"brief\"");
+    toy_refused((glia_training){"translate", "a.csv"}, SETTINGS("source=1", "target=long"), GLIA_ERROR_ARGUMENT,
+                "cannot hold both");
 }
 
 static void faults_are_named_with_their_lines(void **state) {
@@ -263,6 +282,7 @@ int main(void) {
         cmocka_unit_test(any_listed_target_counts),
         cmocka_unit_test(every_form_of_the_data_scores_the_same),
         cmocka_unit_test(two_files_are_read_side_by_side),
+        cmocka_unit_test(columns_are_chosen_and_then_bound_by_name),
         cmocka_unit_test(faults_are_named_with_their_lines),
         cmocka_unit_test(the_report_shows_attention_and_outputs_as_text),
         cmocka_unit_test(a_resumed_run_equals_an_unbroken_one),

@@ -98,8 +98,9 @@ static bool add_source(glia_predictor *predictor, const char *path, text_pair ne
 }
 
 static bool predict_file(glia_predictor *predictor, const char *path, answer_writer *writer, glia_error *error) {
-    pair_reader *reader =
-        glia_pairs_open(path, (pair_options){predictor->model->settings, .sources_only = true}, error);
+    pair_options options = glia_translate_columns(predictor->model->file.record, predictor->model->settings);
+    options.sources_only = true;
+    pair_reader *reader = glia_pairs_open(path, options, error);
     string_list sources = {0};
     size_t bytes = 0;
     bool ok = reader != NULL;

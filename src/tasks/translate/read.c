@@ -5,12 +5,46 @@
 #include "base/monitor.h"
 #include "base/random.h"
 #include "data/pairs/merging.h"
+#include "data/table/csv.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <utf8proc.h>
 
 static const char *const side_names[] = {"source", "target"};
+
+/* ---- Columns ---- */
+
+static bool target_is_column(const job *j) {
+    const char *target = glia_settings_text(j->settings, "target", NULL);
+    return target && glia_csv_is_named(j->data) && (access(target, F_OK) != 0 || glia_is_folder(target));
+}
+
+pair_options glia_translate_columns(const json_t *record, const glia_settings *settings) {
+    pair_options options = {settings, .asked = {glia_settings_text(settings, "source", NULL)}};
+    for (int side = 0; side < SIDES; side++)
+        options.known[side] = glia_json_get_text(json_object_get(record, "columns"), side_names[side], NULL);
+    return options;
+}
+
+static bool record_columns(job *j, const pair_reader *reader, glia_error *error) {
+    const char *names[SIDES];
+    size_t source = glia_pairs_column(reader, SOURCE, &names[SOURCE]),
+           target = glia_pairs_column(reader, TARGET, &names[TARGET]);
+    bool named = names[SOURCE] && names[TARGET];
+    if (named)
+        glia_say(j->monitor, "Sources are in \"%s\", and targets in \"%s\".", names[SOURCE], names[TARGET]);
+    else if (source != 0 || target != 1)
+        glia_say(j->monitor, "Sources are in column %zu, and targets in column %zu.", source + 1, target + 1);
+    if (!named && !target_is_column(j) && !glia_settings_text(j->settings, "source", NULL))
+        return true;
+    return glia_json_set(j->record, "columns",
+                         json_pack("{soso}", "source",
+                                   named ? glia_json_text(names[SOURCE]) : json_sprintf("%zu", source + 1), "target",
+                                   named ? glia_json_text(names[TARGET]) : json_sprintf("%zu", target + 1)),
+                         error);
+}
 
 /* ---- Two files ---- */
 
@@ -33,7 +67,7 @@ static bool find_targets(job *j, const char *path, const char **targets, glia_er
     const json_t *names = json_object_get(j->record, "files");
     const char *from = json_string_value(json_array_get(names, 0)), *to = json_string_value(json_array_get(names, 1));
     const char *last = NULL;
-    if (path == j->data && (*targets = glia_settings_text(j->settings, "target", NULL)))
+    if (path == j->data && !target_is_column(j) && (*targets = glia_settings_text(j->settings, "target", NULL)))
         return j->trained || record_names(j, *targets, error);
     for (const char *at = glia_base_name(path); from && *from && (at = strstr(at, from)); at++)
         if ((at == path || strchr("/._-", at[-1])) && strchr("._-", at[strlen(from)]))
@@ -69,13 +103,16 @@ static bool add_pair(job *j, const char *const paths[SIDES], text_pair next, gli
 
 static bool read_file(job *j, const char *path, glia_error *error) {
     const translate_task *t = j->state;
-    pair_options options = {j->settings, .notes = &j->notes};
+    pair_options options = glia_translate_columns(j->record, j->settings);
+    options.notes = &j->notes;
+    options.asked[TARGET] = target_is_column(j) ? glia_settings_text(j->settings, "target", NULL) : NULL;
     size_t before = t->count;
     pair_reader *reader = find_targets(j, path, &options.targets, error) ? glia_pairs_open(path, options, error) : NULL;
     const char *paths[] = {path, options.targets ? options.targets : path};
     bool ok = reader != NULL;
     for (text_pair next; ok && (ok = glia_pairs_next(reader, &next, error)) && next.line;)
         ok = add_pair(j, paths, next, error);
+    ok = ok && (j->trained || before || record_columns(j, reader, error));
     glia_pairs_close(reader);
     return ok && (t->count > before ||
                   glia_fail(error, GLIA_ERROR_DATA,
@@ -168,7 +205,7 @@ bool glia_translate_read(job *j, glia_error *error) {
     if (j->trained)
         return split(j, own, error);
     /* A model is passed around, so it does not tell where its maker keeps files. */
-    const char *targets = glia_settings_text(j->settings, "target", NULL);
+    const char *targets = target_is_column(j) ? NULL : glia_settings_text(j->settings, "target", NULL);
     const char *name = targets ? glia_region_format(&t->memory, "%s", glia_base_name(targets)) : "";
     return (name || glia_fail_memory(error)) && (!targets || glia_settings_set(j->settings, "target", name, error)) &&
            (!j->validation || read_file(j, j->validation, error)) && choose_unit(j, SOURCE, own, error) &&

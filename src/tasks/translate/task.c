@@ -8,7 +8,8 @@
 #include <string.h>
 
 static const glia_setting reading_settings[] = {
-    {"target", GLIA_SETTING_TEXT, NULL, "the file of targets, if the data holds only the sources"},
+    {"source", GLIA_SETTING_TEXT, NULL, "the column of sources, by name or number; by default the first"},
+    {"target", GLIA_SETTING_TEXT, NULL, "the column of targets; or their file, if the data holds only the sources"},
     {"header", GLIA_SETTING_FLAG, NULL, "whether the first row names the columns"},
     {"encoding", GLIA_SETTING_TEXT, NULL, "the files' encoding, if it is not UTF-8"},
     {0},

@@ -34,6 +34,9 @@ static inline piece_set *side_of(translate_task *t, int side) {
 }
 
 /* Reads the pairs, chooses each side's unit unless the job is trained, and splits them. */
+/* For reading the columns that the user names, or else those that the model was trained on. */
+pair_options glia_translate_columns(const json_t *record, const glia_settings *settings);
+
 bool glia_translate_read(job *j, glia_error *error);
 
 /* Then chooses the network, the pieces and the search, unless the job is trained, and encodes the pairs. */
