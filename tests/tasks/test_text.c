@@ -159,8 +159,8 @@ static void several_labels_get_a_threshold(void **state) {
     assert_true(toy_score("several", "several.txt", "micro_f1") > 0.98);
     assert_answers("several", "we cat the red it\n", "out.json", "\"labels\":[\"");
     user u = load("several");
-    const glia_answer *answers = ask(u, SETTINGS("we cat the red it", "we saw dog it"), 2);
-    assert_true(answers[0].label_count == 2 && answers[1].label_count == 1);
+    const glia_answer *answers = ask(u, SETTINGS("we cat the red it", "we saw dog it", " "), 3);
+    assert_true(answers[0].label_count == 2 && answers[1].label_count == 1 && answers[2].label_count == 0);
     unload(u);
 }
 
@@ -270,6 +270,10 @@ static void vectors_answer_analogies_and_export(void **state) {
     assert_true(toy_score("royal", "questions.txt", "analogy_accuracy") == 0.5);
     glia_summary_free(glia_export("royal", "out.vec", toy_options(NULL, NULL), NULL));
     assert_true(toy_same_files("out.vec", "royal.vec"));
+    toy_train((glia_training){"embed", "royal.txt", .network = "glove", .run = "gloved"},
+              SETTINGS("from=royal.vec", "lr=0", "epochs=1"), NULL);
+    glia_summary_free(glia_export("gloved", "gloved.vec", toy_options(NULL, NULL), NULL));
+    assert_true(toy_same_files("gloved.vec", "royal.vec"));
     transcript said = {0};
     toy_train((glia_training){"tag", scratch_text("two.txt", "king B-PER\nsaw O\n"), .run = "crowned"},
               SETTINGS("from=royal", "width=0.05", "epochs=1"), &said);
@@ -289,6 +293,7 @@ static void bad_data_is_refused_with_its_place(void **state) {
         {"tag", "a.txt", "a B-X\nb I-X\n\nc O\nd\ne O\n", "a.txt:5: it has 1 column; expected 2"},
         {"tag", "b.txt", "a B-X\nb I-X\nc O\n\nd o\n", "b.txt:5: this sentence has the tag \"o\""},
         {"tag", "c.txt", "\n", "c.txt: it has no"},
+        {"tag", "c.jsonl", "[\"a\", \"b\"]\n[\"c\"]\n", "c.jsonl: expected a word and its tag"},
         {"classify", "d.jsonl", "{\"text\": \"a b\", \"label\": 1}\n{\"label\": 2}\n", "d.jsonl:2: it has no text"},
         {"classify", "e.txt", "__label__a one text\n__label__a another\n", "only one class"},
         {"embed", "f.txt", "word word\n", "fewer than two different words"},

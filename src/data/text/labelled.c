@@ -168,14 +168,31 @@ static bool is_flag_column(const labelled_reader *r, int column) {
     return r->target < 0 && !r->looks[column].not_flags && is_spare(r, column);
 }
 
-static bool read_cells(labelled_reader *r, const csv_row *row, glia_error *error) {
+/* Takes off a pair of the marks, such as "[]" or "''", if the text lies between them. */
+static bool unwrap(token *text, const char *marks) {
+    trim_cell(&text->text, &text->length);
+    bool wrapped = text->length >= 2 && text->text[0] == marks[0] && text->text[text->length - 1] == marks[1];
+    *text = wrapped ? (token){text->text + 1, text->length - 2} : *text;
+    return wrapped;
+}
+
+/* A cell may be a list as Python or JSON writes it, which may be empty. */
+static bool read_label_cell(labelled_reader *r, token cell, labelled_text *next, glia_error *error) {
     bool ok = true,
-         blank = r->target < 0 || glia_cell_is_missing(row->cells[r->target], row->lengths[r->target], false);
-    for (const char *at = blank ? "" : row->cells[r->target]; ok && *at; at += *at != '\0') {
-        token label = {at, strcspn(at, r->separators)};
+         listed = next->labelled = cell.length > 1 && strchr("'\" ]0123456789", cell.text[1]) && unwrap(&cell, "[]");
+    for (const char *at = cell.text, *end = at + cell.length; ok && at < end; at++) {
+        token label = {at, (size_t)min64((int64_t)strcspn(at, r->separators), end - at)};
         at += label.length;
+        if (listed && !unwrap(&label, "''"))
+            unwrap(&label, "\"\"");
         ok = add_label(r, label, error);
     }
+    return ok;
+}
+
+static bool read_cells(labelled_reader *r, const csv_row *row, labelled_text *next, glia_error *error) {
+    bool ok = r->target < 0 || glia_cell_is_missing(row->cells[r->target], row->lengths[r->target], false) ||
+              read_label_cell(r, (token){row->cells[r->target], row->lengths[r->target]}, next, error);
     for (int i = 0; ok && i < glia_csv_layout(r->csv)->columns; i++) {
         const char *name = glia_csv_layout(r->csv)->names[i];
         if (is_flag_column(r, i) && strcmp(row->cells[i], "0") != 0)
@@ -197,7 +214,7 @@ static bool next_row(labelled_reader *r, labelled_text *next, glia_error *error)
                             .labelled = r->target < 0,
                             .group = r->group ? row.cells[r->group_column] : NULL,
                             .line = row.line};
-    return r->options.unlabelled || read_cells(r, &row, error);
+    return r->options.unlabelled || read_cells(r, &row, next, error);
 }
 
 /* Beside other columns, texts must be long or be called so, since names and addresses have a few words too. */
@@ -321,6 +338,18 @@ static bool next_line(labelled_reader *r, labelled_text *next, glia_error *error
 
 /* ---- Any form ---- */
 
+/* Under any name, a file of labels has columns if its first line has a tab and is not fastText's. */
+static bool has_columns(const labelled_reader *r) {
+    if (r->is_json || r->options.unlabelled || strcmp(r->path, "-") == 0)
+        return false;
+    text_reader *lines = glia_text_open(r->path, glia_settings_text(r->options.settings, "encoding", NULL), NULL);
+    text_line line = {0};
+    bool tabbed = lines && glia_text_next(lines, &line, NULL) && line.bytes && memchr(line.bytes, '\t', line.length) &&
+                  !memmem(line.bytes, line.length, LABEL_PREFIX, strlen(LABEL_PREFIX));
+    glia_text_close(lines);
+    return tabbed;
+}
+
 labelled_reader *glia_labelled_open(const char *path, labelled_options options, glia_error *error) {
     labelled_reader *r = glia_allocate(1, sizeof *r, error);
     if (!r)
@@ -332,7 +361,7 @@ labelled_reader *glia_labelled_open(const char *path, labelled_options options, 
                                                              : separator,
                            glia_settings_text(options.settings, "group", NULL),
                            .is_json = glia_has_extension(path, "jsonl json ndjson")};
-    if (glia_csv_is_named(path)
+    if (glia_csv_is_named(path) || has_columns(r)
             ? open_csv(r, error) && choose_columns(r, error)
             : (r->lines = glia_text_open(path, glia_settings_text(options.settings, "encoding", NULL), error)) != NULL)
         return r;

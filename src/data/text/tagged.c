@@ -17,7 +17,7 @@ typedef struct {
     tagged_sink sink;
     tagged_form form;
     size_t columns;
-    int target; /* a column, or BY_WORDS */
+    int word, target; /* columns; the target may be BY_WORDS */
     token_list pieces, characters;
 
     /* The sentence so far. */
@@ -74,8 +74,8 @@ static size_t before_slash(token piece) {
 /* ---- The form ---- */
 
 typedef struct {
-    size_t lines, blanks, numbered, fields, slashed, widths[MOST_COLUMNS + 1];
-    vocabulary last_fields;
+    size_t lines, blanks, counted, numbered, fields, slashed, widths[MOST_COLUMNS + 1];
+    vocabulary first_fields, last_fields;
 } evidence;
 
 static bool weigh_line(evidence *e, text_line line, glia_error *error) {
@@ -86,13 +86,16 @@ static bool weigh_line(evidence *e, text_line line, glia_error *error) {
         return true;
     e->lines++;
     e->widths[count]++;
+    e->counted += is_whole_number(fields[0]);
     e->numbered += count == CONLLU_COLUMNS && is_whole_number(fields[0]);
     for (size_t i = 0; i < count; i++, e->fields++)
         e->slashed += before_slash(fields[i]) > 0;
-    return glia_vocabulary_add(&e->last_fields, fields[count - 1].text, fields[count - 1].length, error) >= 0;
+    return glia_vocabulary_add(&e->first_fields, fields[0].text, fields[0].length, error) >= 0 &&
+           glia_vocabulary_add(&e->last_fields, fields[count - 1].text, fields[count - 1].length, error) >= 0;
 }
 
-/* In columns, lines are equally wide, and blank lines part sentences or the last column repeats itself. */
+/* In columns, lines are equally wide, and blank lines part sentences or the last column repeats itself. The words come
+ * first, unless that column counts them, or varies so little that it must hold the tags. */
 static bool find_form(reading *r, text_reader *reader, glia_error *error) {
     evidence e = {0};
     bool ok = true;
@@ -108,6 +111,9 @@ static bool find_form(reading *r, text_reader *reader, glia_error *error) {
               : even && (e.blanks || 2 * e.last_fields.count <= e.lines || e.lines < 20) ? COLUMNS
                                                                                          : WORDS;
     r->columns = r->form == CONLLU ? CONLLU_COLUMNS : r->columns;
+    r->word = r->form == CONLLU || (r->columns > 2 && e.counted == e.lines) ||
+              (r->columns == 2 && 5 * e.first_fields.count <= e.last_fields.count);
+    glia_vocabulary_free(&e.first_fields);
     glia_vocabulary_free(&e.last_fields);
     return ok;
 }
@@ -121,6 +127,10 @@ static bool find_target(reading *r, const char *target, glia_error *error) {
         return true;
     }
     r->target = r->form == WORDS ? BY_WORDS : r->form == CONLLU ? 3 : (int)r->columns - 1;
+    r->target = r->target == r->word ? 0 : r->target;
+    if (!target && r->form == WORDS && glia_has_extension(r->path, "csv json jsonl"))
+        return glia_fail(error, GLIA_ERROR_DATA,
+                         "%s: expected a word and its tag on each line, with a blank line between sentences", r->path);
     if (!target)
         return r->form != COLUMNS || r->columns > 1 ||
                glia_fail(error, GLIA_ERROR_DATA, "%s: it has no tags; expected a word and its tag on each line",
@@ -129,10 +139,10 @@ static bool find_target(reading *r, const char *target, glia_error *error) {
     for (size_t i = 0; r->form == CONLLU && i < COUNT_OF(names); i++)
         number = strcasecmp(target, names[i]) == 0 ? (long)i + 1 : number;
     r->target = (int)min64(number, MOST_COLUMNS) - 1;
-    return (r->form <= CONLLU && number > 1 && (size_t)number <= r->columns) ||
+    return (r->form <= CONLLU && number > 0 && r->target != r->word && (size_t)number <= r->columns) ||
            glia_fail(error, GLIA_ERROR_ARGUMENT, "%s: it has no \"%s\"; --target may be words%s", r->path, target,
                      r->form == CONLLU    ? ", upos, xpos, feats or deprel"
-                     : r->form == COLUMNS ? ", or a column's number from 2"
+                     : r->form == COLUMNS ? ", or the number of a column of tags"
                                           : "");
 }
 
@@ -199,7 +209,7 @@ static bool read_columns(reading *r, text_line line, glia_error *error) {
                          (long long)line.number, count, count == 1 ? "" : "s", r->columns);
     if (r->form == CONLLU && !is_whole_number(fields[0]))
         return true; /* a range, whose words follow, or an empty node */
-    return add_word(r, fields[r->form == CONLLU], fields[max64(r->target, 0)], error);
+    return add_word(r, fields[r->word], fields[max64(r->target, 0)], error);
 }
 
 bool glia_tagged_read(const char *path, tagged_options options, tagged_sink sink, const char **form,

@@ -163,9 +163,12 @@ static bool predict(glia_predictor *predictor, const void *examples, size_t coun
         ok = encode_text(predictor, texts[i] ? texts[i] : "", &tokens, &encoded[i], &answers[i], error);
     free(tokens.items);
     ok = ok && glia_text_run(network, memcpy(encoded + count, encoded, count * sizeof *encoded), count, error);
-    for (size_t i = 0; ok && i < count; i++)
+    for (size_t i = 0; ok && i < count; i++) {
         ok = network.tags ? answer_tags(predictor, encoded[i].result, &answers[i], error)
                           : glia_predictor_classes(predictor, encoded[i].result, &answers[i], error);
+        if (model->several && !encoded[i].length) /* its scores are only the biases, which often pass the threshold */
+            answers[i].label_count = 0;
+    }
     return ok;
 }
 

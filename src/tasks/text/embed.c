@@ -87,9 +87,8 @@ static bool read_corpus(job *j, glia_error *error) {
     if (!glia_job_choose(j, "skipgram", error) ||
         (j->starts_itself && !glia_start_from_vectors(j, &c->encoder, 0, NULL, error)))
         return false;
-    if (j->start || !j->network->task || (j->starts_itself && is_glove(j)))
-        return glia_fail(error, GLIA_ERROR_ARGUMENT,
-                         "only skipgram and cbow can start from other weights, and those must be word vectors");
+    if (j->start || !j->network->task)
+        return glia_fail(error, GLIA_ERROR_ARGUMENT, "word vectors can start only from other word vectors");
     t->simd = set->sequence;
     t->width = vector_width(j);
     t->window = glia_settings_integer(j->settings, "window", 1);
@@ -129,12 +128,16 @@ static glia_loss build(job *j, glia_scope scope) {
     if (!t)
         return (glia_loss){0};
     float spread = is_glove(j) ? 0.5F / (float)width : 0;
+    bool fresh = !glia_store_find(j->store, "optimizer.words." EMBEDDING_WEIGHT, &(glia_entry){0});
     t->vectors =
         memory_of(glia_parameter(scope, EMBEDDING_WEIGHT, (glia_shape){2, {j->problem.height, width}}, (glia_init){0}));
     t->words =
         is_glove(j) ? state_table(j, scope.graph, "optimizer.words." EMBEDDING_WEIGHT, width, spread) : t->vectors;
     t->contexts = state_table(j, scope.graph, "optimizer.contexts." EMBEDDING_WEIGHT, width, spread);
     t->biases = is_glove(j) ? state_table(j, scope.graph, "optimizer.biases." EMBEDDING_WEIGHT, GLOVE_EXTRAS, 0) : NULL;
+    if (is_glove(j) && j->starts_itself && fresh && t->vectors && t->words && t->contexts)
+        for (int64_t i = 0; i < j->problem.height * width; i++) /* each table starts with half */
+            t->words[i] = t->contexts[i] = t->vectors[i] / 2;
     return (glia_loss){0};
 }
 

@@ -157,6 +157,8 @@ static void tagged_files_of_every_form(void **state) {
     static const char *const cases[][3] = {
         {"-DOCSTART- -X- O\n\n# SYM O\nRome NNP B-LOC\n\n\nhi UH O", NULL, "#\tRome=O,B-LOC;hi=O;"},
         {"\ufeffRome\tNNP\tB-LOC \r\n \r\nhi\tUH\tO\r\n", "2", "Rome=NNP;hi=UH;"},
+        {"1\tto\tO\n2\tRome\tB-LOC\n\n1\t7\tO\n", NULL, "to\tRome=O,B-LOC;7=O;"},
+        {"O a\nO b\n\nO c\nO d\nO e\n", NULL, "a\tb=O,O;c\td\te=O,O,O;"},
         {CONLLU, NULL, "de\tl a=ADP,DET;"},
         {CONLLU, "XPOS", "de\tl a=E,R;"},
         {CONLLU, "words", "d\te\tl\ta=B,E,B,E;"},
@@ -184,6 +186,8 @@ static void labelled_files_of_every_form(void **state) {
         {"d.jsonl", "{\"id\":\"a long name indeed\",\"body\":\"one, two and "
                     "three\",\"labels\":[\"a\",\"b\"]}\n\n{\"labels\":\"b\",\"body\":\"it is four of them now\"}\n"},
         {"f.csv", "text,label,seen\n\"one, two and three\",a;b,yes\nit is four of them now,b,no\n"},
+        {"g.csv", "text,label\n\"one, two and three\",\"['a', 'b']\"\nit is four of them now,\"[\"\"b\"\"]\"\n"},
+        {"h.txt", "label\ttext\r\na|b\tone, two and three\r\nb\tit is four of them now\r\n"},
         {"e.txt", "__label__a\t__label__b\u00a0one, two and three\r\n\r\nit is four of them now __label__b"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
