@@ -153,6 +153,22 @@ static void lists_are_read_as_people_write_them(void **state) {
                 "e.tsv:1: it has 3 columns");
 }
 
+static void listed_files_may_be_in_a_folder_beside_the_list(void **state) {
+    (void)state;
+    static const char *const cases[][3] = {{"set/all.tsv", "2.png\ta\n", "set/clips/2.png"},
+                                           {"set/test.tsv", "1.png\ta\n", "set/test/1.png"},
+                                           {"set/unclear.tsv", "1.png\ta\n", "set/1.png"}};
+    scratch_text("set/clips/1.png", "");
+    scratch_text("set/clips/2.png", "");
+    scratch_text("set/test/1.png", "");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        listing list = {0};
+        assert_true(glia_listing_read(&list, scratch_text(cases[i][0], cases[i][1]), (listing_options){0}, NULL));
+        assert_string_equal(list.items[0].path, cases[i][2]);
+        glia_listing_free(&list);
+    }
+}
+
 static void a_text_that_cannot_fit_is_skipped_up_front_and_an_empty_one_is_valid(void **state) {
     (void)state;
     save("blank.pgm", draw(0, 0)->pixels, CELL, HEIGHT);
@@ -215,6 +231,7 @@ int main(void) {
         cmocka_unit_test(a_line_of_any_length_reads_the_same_alone_as_in_a_batch),
         cmocka_unit_test(lines_are_cut_from_pages_and_texts_are_found_beside_pictures),
         cmocka_unit_test(lists_are_read_as_people_write_them),
+        cmocka_unit_test(listed_files_may_be_in_a_folder_beside_the_list),
         cmocka_unit_test(a_text_that_cannot_fit_is_skipped_up_front_and_an_empty_one_is_valid),
         cmocka_unit_test(a_resumed_run_equals_an_unbroken_one_and_reports_its_mistakes),
         cmocka_unit_test(lines_that_do_not_fit_in_memory_are_read_again),

@@ -68,6 +68,7 @@ typedef struct {
     int file, text, group; /* columns; `file` is -1 until the first row that names one */
     int columns;
     string_list header;
+    const char *base; /* paths start from its folder */
 } table;
 
 static int column_named(const table *t, const char *name) {
@@ -98,12 +99,47 @@ static bool choose_columns(table *t, int count, int64_t line, glia_error *error)
                       t->path, line, t->columns));
 }
 
+static bool names_a_file(const char *base, const char *cell) {
+    char *path = glia_path_from(base, cell, NULL);
+    bool found = path && access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
+/* If the first file is not beside the list, they are all in the folder there that has the list's name, or in the only
+ * one that holds it, as in Common Voice's clips/. */
+static bool find_base(table *t, const char *cell, glia_error *error) {
+    if (names_a_file(t->base = t->path, cell))
+        return true;
+    size_t length, holders = 0;
+    const char *stem = glia_stem_of(t->path, &length), *holder = NULL;
+    char *parent =
+        stem > t->path ? glia_format(error, "%.*s", (int)(stem - t->path), t->path) : glia_format(error, ".");
+    string_list folders = {0};
+    bool ok = parent != NULL, namesake = false;
+    if (ok)
+        glia_list_folder(parent, NULL, &folders, NULL, NULL);
+    for (size_t i = 0; ok && !namesake && i < folders.count; i++) {
+        const char *name = glia_base_name(folders.items[i]),
+                   *base = glia_region_format(&t->r->list->text, "%s/", folders.items[i]);
+        if ((ok = base || glia_fail_memory(error)) && names_a_file(base, cell)) {
+            namesake = strlen(name) == length && strncmp(name, stem, length) == 0;
+            holder = base;
+            holders++;
+        }
+    }
+    t->base = namesake || holders == 1 ? holder : t->path;
+    glia_strings_free(&folders);
+    free(parent);
+    return ok;
+}
+
 static bool add_row(table *t, const char *const *cells, int count, int64_t line, glia_error *error) {
     const reading *r = t->r;
     for (int i = 0; t->file < 0 && i < count; i++)
         if (has_medium_name(r, cells[i])) {
             t->file = i;
-            if (!choose_columns(t, count, line, error))
+            if (!choose_columns(t, count, line, error) || !find_base(t, cells[i], error))
                 return false;
         }
     if (t->file < 0) { /* the last such row is the header */
@@ -122,7 +158,7 @@ static bool add_row(table *t, const char *const *cells, int count, int64_t line,
     const char *group = t->group >= 0 && t->group < count ? cells[t->group] : "";
     if (r->options.classes && !*text)
         return glia_note(r->options.notes, NOTE_SKIPPED, t->path, line, error, "it has no label");
-    char *path = glia_path_from(t->path, cells[t->file], error);
+    char *path = glia_path_from(t->base, cells[t->file], error);
     listed item = {path ? keep(r, path) : NULL, .source = t->path, line,
                    *group ? hash_bytes(0, group, strlen(group)) : 0};
     free(path);
