@@ -39,11 +39,34 @@ static char *folder_of(const char *path, glia_error *error) {
     return glia_format(error, "%.*s.", (int)(glia_base_name(path) - path), path);
 }
 
+/* Whether the two differ only in that one has masks/ or labels/ where the other has images/. */
+static bool holds_labels_of(const char *folder, const char *pictures) {
+    char *a = realpath(folder, NULL), *b = realpath(pictures, NULL);
+    bool holds = a && b;
+    if (holds) {
+        size_t start = 0;
+        for (size_t i = 0; a[i] && a[i] == b[i]; i++)
+            start = a[i] == '/' ? i + 1 : start;
+        size_t ours = strcspn(a + start, "/"), theirs = strcspn(b + start, "/");
+        holds = glia_is_one_of(a + start, ours, "masks mask labels label annotations segmentationclass") &&
+                glia_is_one_of(b + start, theirs, "images image imgs img jpegimages") &&
+                strcmp(a + start + ours, b + start + theirs) == 0;
+    }
+    free(a);
+    free(b);
+    return holds;
+}
+
 /* Makes the path's folder. What is already beside an input may be another input. */
 static bool make_room(const answer_writer *writer, const char *path, const char *file, glia_error *error) {
     char *folder = folder_of(path, error), *source = folder_of(file, error);
     bool ok = folder && source && glia_make_folders(folder, error);
-    if (ok && !writer->one_picture && access(path, F_OK) == 0 && glia_is_same_file(folder, source))
+    bool replaces = ok && !writer->one_picture && access(path, F_OK) == 0;
+    if (replaces && holds_labels_of(folder, source))
+        ok = glia_fail(error, GLIA_ERROR_ARGUMENT,
+                       "%s may be a label made by hand, and would be replaced; write the answers to another folder",
+                       path);
+    else if (replaces && glia_is_same_file(folder, source))
         ok = glia_fail(error, GLIA_ERROR_ARGUMENT,
                        "%s lies among the inputs and would be replaced; write the answers to another folder", path);
     free(folder);

@@ -170,6 +170,28 @@ static void masks_pair_by_name_with_or_without_a_suffix(void **state) {
     assert_refused("", "masks for the same picture");
 }
 
+static void masks_are_found_in_the_usual_layouts(void **state) {
+    static const char *const layouts[][2] = {{"data/%s/%d.ppm", "data/%s_labels/%d_L.pgm"},
+                                             {"data/%s_images/%d.ppm", "data/%s_masks/%d.pgm"},
+                                             {"data/img_dir/%s/%d.ppm", "data/ann_dir/%s/%d.pgm"},
+                                             {"data/%s/%d.ppm", "data/%s/%d_mask.pgm"}};
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+        for (int key = 0; key < 3; key++) {
+            char path[64];
+            snprintf(path, sizeof path, layouts[i][0], key < 2 ? "train" : "test", key);
+            scene_picture(path, SIDE, SIDE, (uint64_t)key);
+            snprintf(path, sizeof path, layouts[i][1], key < 2 ? "train" : "test", key);
+            scene_mask(path, SIDE, SIDE, (uint64_t)key, VALUES(0, 1, 2), 1);
+        }
+        reading r = {0};
+        start(&r, "");
+        assert_true(r.set.pairs.count == 2 && r.notes.count == 0);
+        assert_labels(&r, 1, VALUES(0, 1, 2));
+        finish(&r);
+        assert_int_equal(leave_scratch(state) | enter_scratch(state), 0);
+    }
+}
+
 static void many_missing_masks_stop_the_run(void **state) {
     (void)state;
     scene_folder("data", 5, SIDE, 0);
@@ -270,6 +292,7 @@ int main(void) {
         cmocka_unit_test(the_legend_survives_json),
         scratch_test(blurred_binary_masks_are_sharpened_and_other_blurred_ones_refused),
         scratch_test(masks_pair_by_name_with_or_without_a_suffix),
+        scratch_test(masks_are_found_in_the_usual_layouts),
         scratch_test(many_missing_masks_stop_the_run),
         scratch_test(a_mask_of_another_size_is_resized_by_nearest_value_or_reported),
         scratch_test(parts_within_images_keep_test_pictures_out_of_training),

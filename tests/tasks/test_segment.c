@@ -136,6 +136,23 @@ static void predicting_writes_a_file_for_each_input_and_replaces_no_input(void *
     assert_contains(error.message, "name a folder");
     assert_false(predicts(SETTINGS("in/a.ppm"), "in", &error));
     assert_contains(error.message, "would be replaced");
+    scene_folder("drawn", 1, SIDE, 0);
+    assert_ok(predicts(SETTINGS("drawn/images"), "drawn/masks", &error), error);
+    assert_false(predicts(SETTINGS("drawn/images"), "drawn/masks", &error));
+    assert_contains(error.message, "made by hand");
+}
+
+static void checking_draws_the_masks(void **state) {
+    (void)state;
+    glia_error error = {0};
+    scene_folder("checked", 3, SIDE, 0);
+    glia_summary *found = glia_check((glia_training){"segment", "checked", .run = "c.html"}, (glia_options){0}, &error);
+    assert_ok(found, error);
+    glia_summary_free(found);
+    char *page = toy_read("c.html", NULL);
+    assert_contains(page, "<img");
+    assert_contains(page, "2.ppm");
+    free(page);
 }
 
 static void a_value_that_the_model_lacks_counts_as_a_mistake(void **state) {
@@ -212,6 +229,7 @@ int main(void) {
         cmocka_unit_test(tiles_leave_no_seams),
         cmocka_unit_test(large_pictures_shrink_train_on_crops_and_come_back_at_their_own_size),
         cmocka_unit_test(predicting_writes_a_file_for_each_input_and_replaces_no_input),
+        cmocka_unit_test(checking_draws_the_masks),
         cmocka_unit_test(a_value_that_the_model_lacks_counts_as_a_mistake),
         cmocka_unit_test(the_report_names_the_classes_as_text_and_shows_pictures),
         cmocka_unit_test(coco_outlines_are_painted_over_a_background_and_crowds_are_void),

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char picture_folders[] = "images image imgs img jpegimages";
-static const char *const mask_folders[] = {"masks mask segmentationclass", "labels label annotations gt"};
+static const char picture_folders[] = "images image imgs img jpegimages img_dir";
+static const char *const mask_folders[] = {"masks mask segmentationclass ann_dir", "labels label annotations gt"};
 static const char mask_suffixes[] = "mask masks label labels seg segmentation gt l m";
 
 /* Everything that one path holds, before the parts are chosen. */
@@ -18,6 +18,7 @@ typedef struct {
         data_part part;
     } * items;
     size_t count, capacity;
+    const char *root; /* the folders below it name the parts */
 } candidates;
 
 static bool offer(candidates *found, struct candidate next, glia_error *error) {
@@ -94,7 +95,7 @@ static bool match(mask_pairs *pairs, const folder *pictures, const folder *masks
             pair = (mask_pair){path, glia_region_format(&pairs->text, "%s", masks->files.items[owners[number]])};
         }
         ok = ((path && (number < 0 || pair.mask)) || glia_fail_memory(error)) &&
-             offer(found, (struct candidate){pair, path, glia_part_of_path(pictures->root, path, false)}, error);
+             offer(found, (struct candidate){pair, path, glia_part_of_path(found->root, path, false)}, error);
     }
     for (size_t i = 0; ok && i < masks->files.count; i++)
         ok = used[i] ||
@@ -105,17 +106,75 @@ static bool match(mask_pairs *pairs, const folder *pictures, const folder *masks
     return ok;
 }
 
-/* Finds nothing unless the path holds both folders. */
+/* The masks for train/ or train_images/ may be in train_masks/. */
+static bool search_beside(mask_pairs *pairs, const char *root, candidates *found, input_notes *notes,
+                          glia_error *error) {
+    static const char *const endings[] = {"_masks", "_mask", "_labels", "-masks", "-labels", "annot"};
+    size_t stem = strlen(root);
+    while (stem > 1 && root[stem - 1] == '/')
+        stem--;
+    size_t word = stem;
+    while (word && !strchr("_-/", root[word - 1]))
+        word--;
+    if (word && root[word - 1] != '/' && glia_is_one_of(root + word, stem - word, picture_folders))
+        stem = word - 1;
+    folder pictures = {root}, masks = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && !masks.files.count && i < COUNT_OF(endings); i++) {
+        masks.root = glia_region_format(&pairs->text, "%.*s%s", (int)stem, root, endings[i]);
+        ok = masks.root ? !glia_is_folder(masks.root) || glia_walk_images(masks.root, &masks.files, notes, error)
+                        : glia_fail_memory(error);
+    }
+    ok = ok && (!masks.files.count || (glia_walk_images(root, &pictures.files, notes, error) &&
+                                       match(pairs, &pictures, &masks, found, notes, error)));
+    glia_strings_free(&pictures.files);
+    glia_strings_free(&masks.files);
+    return ok;
+}
+
+static bool is_mask_by_name(const char *path) {
+    size_t length;
+    const char *stem = glia_stem_of(path, &length);
+    return without_suffix(stem, length) + strlen("_m") < length; /* one letter says too little */
+}
+
+/* Masks may lie among their pictures, as a_mask.png beside a.jpg, if at least a third of the files are named so. */
+static bool search_among(mask_pairs *pairs, const char *root, candidates *found, input_notes *notes,
+                         glia_error *error) {
+    string_list all = {0};
+    folder pictures = {root}, masks = {root};
+    size_t named = 0;
+    bool ok = glia_walk_images(root, &all, NULL, error);
+    for (size_t i = 0; i < all.count; i++)
+        named += is_mask_by_name(all.items[i]);
+    bool mixed = named && named < all.count && 3 * named >= all.count;
+    glia_strings_free(&all);
+    ok = ok && (!mixed || glia_walk_images(root, &all, notes, error));
+    for (size_t i = 0; ok && i < all.count; i++)
+        ok =
+            glia_strings_add(is_mask_by_name(all.items[i]) ? &masks.files : &pictures.files, error, "%s", all.items[i]);
+    ok = ok && (!mixed || match(pairs, &pictures, &masks, found, notes, error));
+    glia_strings_free(&all);
+    glia_strings_free(&pictures.files);
+    glia_strings_free(&masks.files);
+    return ok;
+}
+
+/* Finds nothing unless there are both pictures and masks. */
 static bool search_folders(mask_pairs *pairs, const char *path, candidates *found, input_notes *notes,
                            glia_error *error) {
     string_list folders = {0};
     folder pictures = {0}, masks = {0};
-    bool ok = !glia_is_folder(path) || glia_list_folder(path, NULL, &folders, notes, error);
+    bool ok = glia_list_folder(path, NULL, &folders, notes, error);
     for (size_t i = 0; ok && i < COUNT_OF(mask_folders); i++)
         ok = find_folder(&folders, mask_folders[i], &masks, i ? NULL : notes, error);
     ok =
         ok && (!masks.files.count || (find_folder(&folders, picture_folders, &pictures, notes, error) &&
                                       (!pictures.files.count || match(pairs, &pictures, &masks, found, notes, error))));
+    ok = ok && (found->count || search_beside(pairs, path, found, notes, error));
+    for (size_t i = 0, count = found->count ? 0 : folders.count; ok && i < count; i++)
+        ok = search_beside(pairs, folders.items[i], found, notes, error);
+    ok = ok && (found->count || search_among(pairs, path, found, notes, error));
     glia_strings_free(&folders);
     glia_strings_free(&pictures.files);
     glia_strings_free(&masks.files);
@@ -200,9 +259,9 @@ static data_part first_part(const candidates *found, pairs_purpose purpose) {
 
 bool glia_pairs_add(mask_pairs *pairs, const char *path, pairs_purpose purpose, const glia_settings *settings,
                     input_notes *notes, glia_error *error) {
-    candidates found = {0};
+    candidates found = {.root = path};
     size_t before = pairs->count;
-    bool ok = search_folders(pairs, path, &found, notes, error) &&
+    bool ok = (!glia_is_folder(path) || search_folders(pairs, path, &found, notes, error)) &&
               (found.count || search_outlines(pairs, path, settings, &found, notes, error));
     data_part part = first_part(&found, purpose);
     ok = ok && take_part(pairs, &found, part, purpose == TO_VALIDATE, notes, error) &&

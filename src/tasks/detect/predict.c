@@ -81,14 +81,12 @@ static bool write_yolo(const glia_pixels *size, const glia_answer *answer, const
     return glia_atomic_commit(&file, error);
 }
 
-static bool write_class_names(const predicting *p, glia_error *error) {
+static bool write_class_names(const predicting *p, const char *path, glia_error *error) {
     const glia_model *model = p->predictor->model;
-    char *path = glia_answers_file(p->writer, "classes", "classes", "", "txt", error);
     atomic_file file;
-    bool ok = path && glia_atomic_open(&file, path, error);
+    bool ok = glia_atomic_open(&file, path, error);
     for (size_t i = 0; ok && i < model->class_count; i++)
         fprintf(file.stream, "%.*s\n", (int)strcspn(model->classes[i], "\r\n"), model->classes[i]);
-    free(path);
     return ok && glia_atomic_commit(&file, error);
 }
 
@@ -149,13 +147,17 @@ static bool answer_chunk(predicting *p, size_t count, glia_error *error) {
 static bool answer_all(predicting *p, glia_error *error) {
     const image_prep *prep = &p->detector.prep;
     size_t size = (size_t)min64((int64_t)glia_image_chunk(prep), (int64_t)p->files.count);
+    char *names = NULL; /* written last, so that a refusal leaves the old ones */
     bool ok = (p->values = glia_allocate(size, image_prep_count(prep) * sizeof *p->values, error)) &&
               (p->sizes = glia_allocate(size, sizeof *p->sizes, error)) &&
               (p->read = glia_allocate(size, sizeof *p->read, error)) &&
-              (p->form != AS_YOLO || p->writer->files.count || write_class_names(p, error)) &&
+              (p->form != AS_YOLO || p->writer->files.count ||
+               (names = glia_answers_file(p->writer, "classes", "classes", "", "txt", error))) &&
               (p->form != AS_COCO || glia_coco_results_open(&p->coco, p->predictor->model, p->input, error));
     for (; ok && p->first < p->files.count; p->first += size)
         ok = answer_chunk(p, (size_t)min64((int64_t)size, (int64_t)(p->files.count - p->first)), error);
+    ok = ok && (!names || write_class_names(p, names, error));
+    free(names);
     free(p->values);
     free(p->sizes);
     free(p->read);

@@ -13,7 +13,7 @@ static void write_legend(const job *j, page *p) {
     for (int i = 0; i < t->model.legend.count; i++) {
         fprintf(p->stream,
                 "<span style=\"white-space:nowrap;margin-right:12px\"><span style=\"background:#%06x;"
-                "border:1px solid var(--soft);padding:0 8px\"></span> ",
+                "border:1px solid var(--soft);padding:0 8px;margin-right:4px\"></span>",
                 glia_legend_tint(&t->model.legend, i));
         glia_page_text(p, json_string_value(json_array_get(json_object_get(j->record, "classes"), (size_t)i)));
         fputs("</span> ", p->stream);
@@ -21,6 +21,7 @@ static void write_legend(const job *j, page *p) {
     fputs("</p>\n", p->stream);
 }
 
+/* With no answer, the last panel has the truth over the picture. */
 static bool draw_panels(const segmenter *s, const mask_example *e, const image *answer, image *strip,
                         glia_error *error) {
     image_view whole = {0, 0, e->picture.width, e->picture.height};
@@ -38,22 +39,26 @@ static bool draw_panels(const segmenter *s, const mask_example *e, const image *
         image panel = {
             small.width, small.height,           3,
             8,           image_row_bytes(strip), (uint8_t *)strip->pixels + (size_t)(3 * i * (small.width + GAP))};
-        glia_plane_resample(i == PANELS - 1 ? answer : &e->labels, whole, &labels);
-        glia_overlay(s, &small, &labels, i > 0, &panel);
+        bool last = i == PANELS - 1;
+        glia_plane_resample(last && answer ? answer : &e->labels, whole, &labels);
+        glia_overlay(s, &small, &labels, last && !answer ? 0.5F : (float)(i > 0), &panel);
     }
     glia_image_free(&small);
     glia_image_free(&labels);
     return ok;
 }
 
+/* An accuracy of NaN stands for no answer. */
 static bool write_example(job *j, page *p, scored_picture scored, glia_error *error) {
     const segment_task *t = j->state;
     mask_example fresh;
     image answer = {0}, strip = {0};
     size_t size;
     const mask_example *e = glia_mask_set_fetch(&t->set, scored.example, &fresh, error);
-    bool ok = e && glia_segment_working(&t->model, j->context, &e->picture, j->monitor, &answer, error) &&
-              draw_panels(&t->model, e, &answer, &strip, error);
+    bool answered = !isnan(scored.accuracy);
+    bool ok = e &&
+              (!answered || glia_segment_working(&t->model, j->context, &e->picture, j->monitor, &answer, error)) &&
+              draw_panels(&t->model, e, answered ? &answer : NULL, &strip, error);
     const char *media_type;
     void *bytes = ok ? glia_image_encode_photo(&strip, &size, &media_type, error) : NULL;
     if ((ok = bytes != NULL)) {
@@ -61,12 +66,28 @@ static bool write_example(job *j, page *p, scored_picture scored, glia_error *er
         fputs("<div class=wide>", p->stream);
         glia_page_picture(p, media_type, bytes, size, name);
         fputs("</div>", p->stream);
-        glia_page_paragraph(p, "%s: %.1f%% of the pixels are right.", name, 100 * scored.accuracy);
+        if (answered)
+            glia_page_paragraph(p, "%s: %.1f%% of the pixels are right.", name, 100 * scored.accuracy);
+        else
+            glia_page_paragraph(p, "%s", name);
     }
     free(bytes);
     glia_mask_example_release(&fresh);
     glia_image_free(&answer);
     glia_image_free(&strip);
+    return ok;
+}
+
+bool glia_segment_preview(job *j, page *p, glia_error *error) {
+    size_t count = ((const segment_task *)j->state)->set.pictures->count,
+           shown = count < MOST_SHOWN ? count : MOST_SHOWN;
+    glia_page_heading(p, "The masks as they were read");
+    glia_page_paragraph(p, "%zu of the %zu images, each beside its mask and the two together. White is void.", shown,
+                        count);
+    write_legend(j, p);
+    bool ok = true;
+    for (size_t i = 0; ok && i < shown; i++)
+        ok = write_example(j, p, (scored_picture){i * count / shown, NAN}, error);
     return ok;
 }
 

@@ -28,6 +28,7 @@ typedef struct {
 bool glia_segment_read(job *j, glia_error *error);
 bool glia_segment_score(job *j, bool full, json_t *scores, glia_error *error);
 bool glia_segment_report(job *j, page *p, glia_error *error);
+bool glia_segment_preview(job *j, page *p, glia_error *error);
 bool glia_segment_predict(glia_predictor *predictor, const char *input, struct answer_writer *writer,
                           glia_error *error);
 

@@ -171,5 +171,6 @@ const task glia_segment_task = {
     .fill = fill,
     .score = glia_segment_score,
     .report = glia_segment_report,
+    .preview = glia_segment_preview,
     .predict = glia_segment_predict,
 };
