@@ -13,7 +13,7 @@ GLIA_BEGIN
 /* Each row of [batch, features], divided by its length. A row of zeros stays so. */
 GLIA_API glia_tensor *glia_unit_length(glia_tensor *x);
 
-/* Averages over grids of 1, 2, 4 and so on cells a side: [batch, channels, height, width] of any height and width to
+/* Maxima over grids of 1, 2, 4 and so on cells a side: [batch, channels, height, width] of any height and width to
  * [batch, features]. Three levels give 21 values for each channel. */
 GLIA_API glia_tensor *glia_pyramid_pool(glia_tensor *x, int levels);
 

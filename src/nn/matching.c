@@ -2,6 +2,7 @@
 #include "base/shape.h"
 #include "ops/elementwise.h"
 
+#include <glia/boxes.h>
 #include <glia/matching.h>
 
 enum { MOST_LEVELS = 6, HARDNESS = 16 };
@@ -16,12 +17,22 @@ glia_tensor *glia_unit_length(glia_tensor *x) {
     return glia_divide(x, glia_sqrt(EW_WITH(affine, 1, 1e-20F, squared_lengths(x))));
 }
 
+/* A box from the map's first cell to its last, whatever its size. The cells' corners average to half of the last one's;
+ * the quarter keeps the box of a single cell from being empty. */
+static glia_tensor *whole_map(glia_tensor *x) {
+    glia_tensor *cells = glia_anchors(x, (glia_anchor_options){{1, 1}, {{1, 1}}});
+    glia_tensor *middle = glia_mean(glia_slice(cells, 2, 0, 2), GLIA_AXIS(1), true);
+    glia_tensor *corners[] = {EW_WITH(affine, 0, 0, middle), EW_WITH(affine, 2, 0.25F, middle)};
+    return glia_concat(corners, 2, 2);
+}
+
 glia_tensor *glia_pyramid_pool(glia_tensor *x, int levels) {
     glia_tensor *parts[MOST_LEVELS];
     if (levels < 1 || levels > MOST_LEVELS)
         return x ? glia_graph_fail(x->graph, "a pyramid has 1 to %d levels", MOST_LEVELS) : NULL;
+    glia_tensor *box = whole_map(x);
     for (int level = 0; level < levels; level++)
-        parts[level] = glia_flatten(glia_adaptive_average_pool(x, 1 << level, 1 << level));
+        parts[level] = glia_flatten(glia_roi_pool(x, box, 1 << level, 1));
     return glia_concat(parts, (size_t)levels, 1);
 }
 

@@ -103,9 +103,11 @@ static void a_pyramid_has_the_same_cells_at_any_size(void **state) {
     (void)state;
     float cells[5], x[] = {1, 2, 3, 4, 5, 6, 7, 8};
     compute(pyramid, "batch,1,height,width", (glia_array){GLIA_FLOAT32, {4, {1, 1, 2, 4}}, x}, NULL, cells, 5);
-    assert_true(relative_error(cells, (float[]){4.5F, 1.5F, 3.5F, 5.5F, 7.5F}, 5) < 1e-6);
+    assert_true(relative_error(cells, (float[]){8, 2, 4, 6, 8}, 5) < 1e-6);
     compute(pyramid, "batch,1,height,width", (glia_array){GLIA_FLOAT32, {4, {1, 1, 3, 2}}, x}, NULL, cells, 5);
-    assert_true(relative_error(cells, (float[]){3.5F, 2, 3, 4, 5}, 5) < 1e-6);
+    assert_true(relative_error(cells, (float[]){6, 3, 4, 5, 6}, 5) < 1e-6);
+    compute(pyramid, "batch,1,height,width", (glia_array){GLIA_FLOAT32, {4, {1, 1, 1, 1}}, x}, NULL, cells, 5);
+    assert_true(relative_error(cells, (float[]){1, 1, 1, 1, 1}, 5) < 1e-6);
 }
 
 int main(void) {

@@ -1,5 +1,5 @@
 /* The 2-channel network (Zagoruyko and Komodakis, 2015), which reads a pair as one image. It is narrower than the
- * paper's, and has batch norm, a sigmoid for the hinge, and averages in its pyramid. */
+ * paper's, and has batch norm, and a sigmoid for the hinge. */
 #include "models/match/parts.h"
 
 #include <math.h>
