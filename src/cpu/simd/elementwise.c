@@ -15,16 +15,19 @@ INLINE void map(vector_function *f, int inputs, sheet out, sheet a, sheet b, she
         columns *= rows;
         rows = 1;
     }
-#define APPLY_AT(at, part) \
-    store_part(out.data + (at), \
-               f(load_part(a.data + (at), part), inputs > 1 ? load_part(b.data + (at), part) : (vec){0}, \
-                 inputs > 2 ? load_part(c.data + (at), part) : (vec){0}, p, q), \
+#define APPLY(row) \
+    store_part(out.data + (row)*out.stride + at, \
+               f(load_part(a.data + (row)*a.stride + at, part), \
+                 inputs > 1 ? load_part(b.data + (row)*b.stride + at, part) : (vec){0}, \
+                 inputs > 2 ? load_part(c.data + (row)*c.stride + at, part) : (vec){0}, p, q), \
                part)
-#define EACH_ROW for (; rows--; out.data += out.stride, a.data += a.stride, b.data += b.stride, c.data += c.stride)
-    if (columns == LANES)
-        EACH_ROW APPLY_AT(0, LANES);
+#define EACH_ROW for (int64_t row = 0; row < rows; row++)
+    if (columns <= LANES)
+        ACROSS(min64(columns, LANES), EACH_ROW APPLY(row));
+    else if (columns == 2 * LANES)
+        EACH_ROW UNROLLED(int64_t at = 0, part = LANES; at < 2 * LANES; at += LANES) APPLY(row);
     else
-        EACH_ROW ACROSS(columns, APPLY_AT(at, part));
+        EACH_ROW ACROSS(columns, APPLY(row));
 }
 
 #define KERNEL(name, inputs, p_name, q_name, costly, low, value, ...) \

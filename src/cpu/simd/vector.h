@@ -87,10 +87,22 @@ INLINE void store_part(float *to, vec v, int64_t count) {
         store(to, v);
         return;
     }
-    UNROLLED(int lane = 0; lane < LANES - 1; lane++) {
-        if (lane < count)
-            to[lane] = v[lane];
+    typedef float four __attribute__((vector_size(4 * sizeof(float))));
+    typedef float two __attribute__((vector_size(2 * sizeof(float))));
+    four rest = __builtin_shufflevector(v, v, 0, 1, 2, 3);
+    if (LANES > 4 && count & 4) {
+        memcpy(to, &rest, sizeof rest);
+        rest = __builtin_shufflevector(v, v, LANES - 4, LANES - 3, LANES - 2, LANES - 1);
+        to += 4;
     }
+    if (count & 2) {
+        two first = __builtin_shufflevector(rest, rest, 0, 1);
+        memcpy(to, &first, sizeof first);
+        rest = __builtin_shufflevector(rest, rest, 2, 3, 2, 3);
+        to += 2;
+    }
+    if (count & 1)
+        *to = rest[0];
 }
 #endif
 
