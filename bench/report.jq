@@ -18,20 +18,20 @@ def table($headings; cells):
   if length == 0 then "No result is stored."
   else ([$headings, ($headings | map("---")), (.[] | [cells])] | map("| \(join(" | ")) |") | join("\n")) end;
 
-def races($mode; $variant): stored("race") | map(select(.mode == $mode and (.row / "/")[2] == $variant)) | sort_by(.peer_ms);
+def races($mode; $on_gpu): stored("race") | map(select(.mode == $mode and (.row | endswith("/cuda")) == $on_gpu)) | sort_by(.kernels, .peer_ms);
 def peer_name: {onnxruntime: "ONNX Runtime", openvino: "OpenVINO"}[.peer] // "PyTorch";
 def summary: map(.ratio) | "\(geometric_mean | times) (geometric mean of \(length) networks, from \(min | times) to \(max | times))";
 def with_summary(table): if length == 0 then table else "\(table)\n\nOverall: \(summary)." end;
 def tried: .peer as $best | .tried | to_entries | map(select(.key != $best) | "\(.key) \(.value | figure)") | join(", ");
 
 def training: with_summary(table(
-  ["Network", "Batch", "glia, ms", "Floor, ms", "PyTorch, ms", "Speed", "PyTorch's way", "Its other ways, ms", "glia, MB", "PyTorch, MB"];
-  (.network | code), .batch, (.ms, .floor_ms, .peer_ms | figure), (.ratio | times), .peer, tried,
+  ["Network", "Batch", "Kernels", "glia, ms", "Floor, ms", "PyTorch, ms", "Speed", "PyTorch's way", "Its other ways, ms", "glia, MB", "PyTorch, MB"];
+  (.network | code), .batch, .kernels, (.ms, .floor_ms, .peer_ms | figure), (.ratio | times), .peer, tried,
   (.megabytes, .peer_megabytes | if . then whole else "" end)));
 
 def inference: with_summary(table(
-  ["Network", "glia, ms", "Floor, ms", "Peer, ms", "Speed", "Faster peer", "The other, ms"];
-  (.network | code), (.ms, .floor_ms, .peer_ms | figure), (.ratio | times), peer_name, tried));
+  ["Network", "Kernels", "glia, ms", "Floor, ms", "Peer, ms", "Speed", "Faster peer", "The other, ms"];
+  (.network | code), .kernels, (.ms, .floor_ms, .peer_ms | figure), (.ratio | times), peer_name, tried));
 
 # See "What to expect" in docs/many-machines.md.
 def efficiency($hosts; $gigabits):
@@ -39,8 +39,8 @@ def efficiency($hosts; $gigabits):
   | .ms / (.ms + ([$exchange / 8, $exchange - .ms / 3] | max));
 
 def headline: [
-  (races("train"; null) | select(length > 0) | "| Training step, against PyTorch at its best | \(summary) |"),
-  (races("infer"; null) | select(length > 0) | "| Inference, against the faster of ONNX Runtime and OpenVINO | \(summary) |"),
+  (races("train"; false) | select(length > 0) | "| Training step, against PyTorch at its best | \(summary) |"),
+  (races("infer"; false) | select(length > 0) | "| Inference, against the faster of ONNX Runtime and OpenVINO | \(summary) |"),
   (stored("quality"; "fashion-mnist/default")
     | "| Fashion-MNIST, with no options | accuracy \(.value | figure), in \(.cpu_seconds | whole) s of processor time |"),
   (stored("fine-tune"; "flowers")
@@ -51,13 +51,11 @@ def headline: [
 
 def parts: {
   headline: headline,
-  machine: ([($results | map(.machine) | unique | map("- " + .)[]),
+  machine: ([($results | map(.machine | sub(", [0-9]+ cores$"; "")) | unique | map("- " + .)[]),
              (stored("race") | map("- \(peer_name) \(.peer_version)") | unique[])] | join("\n")),
-  training: (races("train"; null) | training),
-  inference: (races("infer"; null) | inference),
-  training_avx2: (races("train"; "avx2") | training),
-  inference_avx2: (races("infer"; "avx2") | inference),
-  gpu: (races("train"; "cuda") | table(
+  training: (races("train"; false) | training),
+  inference: (races("infer"; false) | inference),
+  gpu: (races("train"; true) | table(
     ["Network", "Batch", "GPU", "glia, ms", "Eager PyTorch, ms", "Speed", "`torch.compile`, ms", "With CUDA graphs, ms"];
     (.network | code), .batch, .kernels, (.ms | figure),
     (([.tried.eager, .tried.channels_last | values] | min) as $eager | ($eager | figure), ($eager / .ms | times)),

@@ -29,7 +29,7 @@ PORTABLE float random_unit(uint64_t bits) {
 /* FNV-1a, for names and small records. */
 PORTABLE uint64_t hash_bytes(uint64_t key, const void *bytes, size_t count) {
     uint64_t hash = key ^ 0xcbf29ce484222325ULL;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) // NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot see a float's bytes
         hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3ULL;
     return random_mix(hash);
 }

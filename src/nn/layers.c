@@ -53,7 +53,7 @@ static glia_tensor *bias_of(glia_scope s, const glia_tensor *weight, int64_t out
 }
 
 static glia_tensor *add_bias(glia_scope s, glia_tensor *y, const glia_tensor *weight, glia_weights kind) {
-    glia_tensor *bias = y ? bias_of(s, weight, glia_dim(y, 1), kind) : NULL;
+    glia_tensor *bias = y && weight ? bias_of(s, weight, glia_dim(y, 1), kind) : NULL;
     return glia_add(y, glia_shape_of(y).rank == 2 ? bias : glia_per_channel(bias, y));
 }
 

@@ -160,8 +160,9 @@ static int64_t anchors_items(const node *n) {
 
 static const char *anchors_onnx(const node *n, onnx_writer *w) {
     float corners[4 * GLIA_MAX_ANCHORS];
-    for (int i = 0; i < 4 * GLIA_MAX_ANCHORS; i++)
-        corners[i] = (float)n->attr.ints[i / 4 * 2 + i % 2] * (i % 4 < 2 ? -0.5F : 0.5F);
+    for (int anchor = 0; anchor < GLIA_MAX_ANCHORS; anchor++)
+        for (int i = 0; i < 4; i++)
+            corners[4 * anchor + i] = (float)n->attr.ints[2 * anchor + i % 2] * (i < 2 ? -0.5F : 0.5F);
     const char *sum = w->constant(w, (glia_array){GLIA_FLOAT32, {2, {anchor_count(&n->attr), 4}}, corners});
     for (int across = 0; across < 2; across++) {
         float steps[4] = {0};

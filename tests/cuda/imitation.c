@@ -6,6 +6,8 @@
 #include "cuda/sweep_thread.h"
 #include "support/check.h"
 
+#include <stdlib.h>
+
 /* What nothing has written reads as NaN. */
 static void *allocate(size_t bytes, glia_error *error) {
     void *memory = glia_cpu_backend.allocate(bytes, error);
@@ -22,6 +24,8 @@ static bool prepare(void *state, plan *p, step *s, glia_error *error) {
 static void run_sweep(const sweep_job *j) {
     const sweep *s = &j->kernel;
     lanes *shared = allocate(j->shared_bytes, NULL);
+    if (!shared)
+        abort();
     for (int64_t block = 0; s->count && block < j->column_blocks; block++)
         for (int part = 0; part < s->parts; part++) {
             for (int thread = 0; thread < s->width * s->height; thread++)
@@ -67,7 +71,7 @@ static bool run_step(const plan *p, const step *s, glia_error *error) {
     if (j)
         glia_sweep_attach(j, p->arena + s->workspace_offset);
     if (glia_route(p, n) == BY_PRODUCT) {
-        multiply(glia_product_of(n, j->result));
+        multiply(glia_product_of(n, j ? j->result : NULL));
     } else if (n) {
         operands k;
         glia_step_operands(s, j ? j->result : NULL, &k);

@@ -1,7 +1,9 @@
 /* The one microkernel, behind dense layers and every pass of every convolution. */
 #include "cpu/simd/vector.h"
 
-enum { MOST_ROWS = 8, MULTIPLIES_PER_BURST = 48 };
+/* Narrower vectors have more multiplications for each byte and usually slower memory, where early requests only queue.
+ */
+enum { MOST_ROWS = 8, MULTIPLIES_PER_BURST = LANES < WIDEST_LANES ? 192 : 48 };
 
 /* `rows` and `vectors` are constants, so the sums stay in registers. They start from 0 even when accumulating, which
  * keeps long sums accurate. */

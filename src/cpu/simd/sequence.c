@@ -181,11 +181,12 @@ INLINE void contrast_columns(const float *x, float *const *rows, int count, cons
 static void contrast(const float *x, float *const *rows, int count, int64_t width, float rate, float *const *learners,
                      int learner_count) {
     float gains[MOST_CONTRASTED + LANES];
-    for (int first = 0; first < count; first += GROUP) {
+    int first = 0;
+    do {
         float *gain = gains + first;
         store(gain, group_dots(x, rows + first, count - first, width));
         EACH(i, LANES) gain[i] = -rate * logistic(gain[i]);
-    }
+    } while ((first += GROUP) < count);
     gains[0] += rate;
     ACROSS(width, contrast_columns(x, rows, count, gains, learners, learner_count, at, part));
 }

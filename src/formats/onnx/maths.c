@@ -119,7 +119,7 @@ void glia_lower_unary(lowering *l) {
 
 /* A whole exponent keeps a negative base's sign if it is odd; any other makes it NaN. */
 static glia_tensor *power(lowering *l, glia_tensor *a, value exponent) {
-    double fixed = glia_is_fixed(exponent) && !exponent.shape.rank ? exponent.known->number : NAN;
+    double fixed = exponent.known && glia_is_fixed(exponent) && !exponent.shape.rank ? exponent.known->number : NAN;
     if (fixed == 1 || fixed == 2 || fixed == 3 || fixed == 0.5)
         return fixed == 1   ? a
                : fixed == 2 ? glia_square(a)
