@@ -15,7 +15,7 @@ INLINE void map(vector_function *f, int inputs, sheet out, sheet a, sheet b, she
         columns *= rows;
         rows = 1;
     }
-#define APPLY(row) \
+#define MAP_ROW(row) \
     store_part(out.data + (row)*out.stride + at, \
                f(load_part(a.data + (row)*a.stride + at, part), \
                  inputs > 1 ? load_part(b.data + (row)*b.stride + at, part) : (vec){0}, \
@@ -23,11 +23,11 @@ INLINE void map(vector_function *f, int inputs, sheet out, sheet a, sheet b, she
                part)
 #define EACH_ROW for (int64_t row = 0; row < rows; row++)
     if (columns <= LANES)
-        ACROSS(min64(columns, LANES), EACH_ROW APPLY(row));
+        ACROSS(min64(columns, LANES), EACH_ROW MAP_ROW(row));
     else if (columns == 2 * LANES)
-        EACH_ROW UNROLLED(int64_t at = 0, part = LANES; at < 2 * LANES; at += LANES) APPLY(row);
+        EACH_ROW UNROLLED(int64_t at = 0, part = LANES; at < 2 * LANES; at += LANES) MAP_ROW(row);
     else
-        EACH_ROW ACROSS(columns, APPLY(row));
+        EACH_ROW ACROSS(columns, MAP_ROW(row));
 }
 
 #define KERNEL(name, inputs, p_name, q_name, costly, low, value, ...) \
