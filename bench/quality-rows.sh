@@ -83,7 +83,7 @@ using segment camvid/train camvid/test
 row camvid/unet 'miou >= 0.42' --set void=11
 row camvid/segnet 'miou >= 0.38' -m segnet --pretrained --set void=11 --epochs 10
 row camvid/fcn 'miou >= 0.48' -m fcn --pretrained --set void=11 --epochs 6
-row camvid/deeplab 'miou >= 0.48' -m deeplab --pretrained --set void=11 --epochs 4
+row camvid/deeplab 'miou >= 0.48' -m deeplab --pretrained --set void=11
 
 using segment membranes/train membranes/test
 quick row membranes/unet 'miou >= 0.78'
