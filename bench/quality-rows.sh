@@ -126,7 +126,13 @@ row bccd/faster-rcnn 'map50 >= 0.88' -m faster-rcnn --epochs 8
 using detect cones-cubes cones-cubes/test
 row cones-cubes/ssd 'map50 >= 0.85' --epochs 6
 row cones-cubes/faster-rcnn 'map50 >= 0.85' -m faster-rcnn --epochs 3
+row cones-cubes/rcnn 'map50 >= 0.55' -m rcnn --epochs 3 --set crop=48 --set proposals=100
+row cones-cubes/sppnet 'map50 >= 0.55' -m sppnet --epochs 3
+row cones-cubes/fast-rcnn 'map50 >= 0.55' -m fast-rcnn --epochs 3
 row cones-cubes/yolo 'map50 >= 0.65' -m yolo --epochs 30
+
+using detect receipts/{train,test}
+row receipts/ctpn 'map50 >= 0.70'
 
 using detect nuclei/{train,test}
 row nuclei/ssd 'map50 >= 0.70' --epochs 6
@@ -215,7 +221,27 @@ row captchas/lstm-ctc 'accuracy >= 0.80' -m lstm-ctc
 row captchas/cnn-multitask 'accuracy >= 0.80' -m cnn-multitask
 
 using ocr receipts/{train,test}
-row receipts/crnn 'cer <= 0.028'
+row receipts/crnn 'cer <= 0.028' -m crnn
+
+# Tesseract's word_f1 on the test pages, under one way of finding their lines.
+tesseract_f1() {
+  local page
+  for page in "$data/$test"/*.jpg; do
+    OMP_THREAD_LIMIT=1 tesseract "$page" - --psm "$1" 2>/dev/null |
+      jq -Rs --rawfile truth <(cut -d , -f 9- "${page%.jpg}.txt") '
+        def words: [ascii_downcase | scan("\\S+")];
+        words as $said | ($truth | words) as $true | {both: ($said + $true | length),
+          shared: ([$said | group_by(.)[] | .[0] as $word | [length, ($true | map(select(. == $word)) | length)] | min] | add // 0)}'
+  done | jq -s '2 * (map(.shared) | add) / (map(.both) | add)'
+}
+# It reads each page as one column and as one block, and the better of the two scores counts.
+against_tesseract() {
+  "$root/scripts/setup" tesseract-ocr tesseract-ocr-eng
+  train_and_score "$@" >"$scratch/pages" || return
+  jq "([$(tesseract_f1 4), $(tesseract_f1 6)] | max) as \$peer | . + {lead_over_tesseract: (.word_f1 - \$peer)}" "$scratch/pages"
+}
+using ocr receipts/{train,test} against_tesseract
+row receipts/ctpn-crnn 'word_f1 >= 0.65, lead_over_tesseract >= 0'
 
 using transcribe an4/{train,test}.tsv
 quick row an4/lstm-ctc 'wer <= 0.14'

@@ -70,6 +70,11 @@ def parts: {
   detectors: (stored("detectors") | table(
     ["Network", "Work", "Batch", "glia, ms", "torchvision, ms", "Speed"];
     (.network | code), .mode, .batch, (.ms, .peer_ms | figure), (.ratio | times))),
+  proposals: (stored("regions") | map(select(.proposals)) | table(
+    ["Proposals", "glia's recall", "OpenCV's", "glia, ms", "OpenCV \(.[0].peer_version), ms", "Speed"];
+    .proposals, (.recall, .peer_recall, .ms, .peer_ms | figure), (.peer_ms / .ms | times))),
+  region_times: (stored("regions") | map(select(.network)) | sort_by(-.ms) | table(
+    ["Network", "Each picture, ms"]; (.network | code), (.ms | figure))),
   text: (stored("text") | map(select(.network)) | table(
     ["Network", "Work", "Batch", "glia, ms", "PyTorch, ms", "Speed"];
     (.network | code), .mode, .batch, (.ms, .peer_ms | figure), (.peer_ms / .ms | times))),

@@ -72,7 +72,7 @@ if(glia_is_top)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # These are loaded on demand, so dpkg-shlibdeps cannot see them.
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "liblapacke, libcurl4 | libcurl3-gnutls, ca-certificates")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "liblapacke, liblinear4, libcurl4 | libcurl3-gnutls, ca-certificates")
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} glia Unspecified /) # all but the modules

@@ -33,6 +33,9 @@ typedef struct {
     float positive; /* a reference that overlaps an object this much (intersection over union) takes its label */
     float negative; /* one that overlaps all less than this is background, unless it is mostly in an ignored box */
     bool best;      /* every object also takes the reference that it overlaps most */
+    /* If not 0, objects are lines, and references are slices of them that lie this many pixels apart. Only heights then
+     * count in an overlap, where the line passes the slice's centre. Offsets lead to the part between its sides. */
+    float cell;
 } glia_match_options;
 
 typedef struct {

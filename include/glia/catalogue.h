@@ -17,6 +17,7 @@ typedef enum {
      * height is how many ids there are, and its width the usual number of tokens. */
     GLIA_INPUT_TEXT,
     GLIA_INPUT_AUDIO,
+    GLIA_INPUT_PAGE, /* an image on which lines of text are to be found and read */
 } glia_input_kind;
 
 /* The size and shape of what is to be learned. */
@@ -136,7 +137,7 @@ GLIA_API glia_built glia_backbone_build(glia_scope *scope, glia_tensor *input, g
 /* The default recipe. Pass the data's usual size as the problem's, then build for the size that the recipe gives. */
 GLIA_API glia_recipe glia_network_recipe(const glia_network *network, glia_blueprint blueprint);
 
-/* "image", "table", "text" or "audio". */
+/* "image", "table", "text", "audio" or "page". */
 GLIA_API const char *glia_input_kind_name(glia_input_kind kind);
 
 GLIA_END

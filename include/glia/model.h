@@ -35,7 +35,7 @@ GLIA_API void glia_model_free(glia_model *model);
 
 /* Strings and handles that these return live as long as the model. */
 GLIA_API const char *glia_model_task(const glia_model *model);  /* "classify" or "regress" */
-GLIA_API const char *glia_model_input(const glia_model *model); /* "image", "table" or "array" */
+GLIA_API const char *glia_model_input(const glia_model *model); /* such as "image", "page" or "table" */
 GLIA_API size_t glia_model_class_count(const glia_model *model);
 GLIA_API const char *glia_model_class(const glia_model *model, size_t index);
 
@@ -94,10 +94,12 @@ typedef struct {
     /* Likeliest first: the `top` classes or, from a model with several labels per example, all that apply. */
     const glia_label *labels;
     size_t label_count;
-    const float *scores;   /* each class's probability, in the model's order */
-    double value;          /* regress */
-    const uint8_t *mask;   /* segment: [height, width] of the picture that was given; each pixel's class */
-    const glia_box *boxes; /* detect: those that reach the model's "threshold", best first */
+    const float *scores; /* each class's probability, in the model's order */
+    double value;        /* regress */
+    const uint8_t *mask; /* segment: [height, width] of the picture that was given; each pixel's class */
+    /* detect: those that reach the model's "threshold", best first. From a page: its lines in reading order, each with
+     * its text as the label. */
+    const glia_box *boxes;
     size_t box_count;
     /* tag: each token with its tag, and the entities, or from a model that segments, the words. */
     const glia_span *tokens, *spans;
@@ -105,7 +107,7 @@ typedef struct {
     /* embed: NULL if the model does not know the words. `labels` are the nearest words, scored by their cosines. */
     const float *vector;
     size_t vector_size;
-    const char *text;    /* ocr and transcribe: UTF-8; `score` is its probability */
+    const char *text;    /* ocr and transcribe: UTF-8; `score` is its probability, or a page's lines' mean */
     const uint8_t *code; /* match gives a `vector` of unit length, and from a hash network these GLIA_CODE_BYTES */
 } glia_answer;
 

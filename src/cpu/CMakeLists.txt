@@ -1,6 +1,6 @@
 glia_core_sources(backend.c bands.c copy.c direct.c geometry.c isa.c job.c peak.c pointwise.c program.c reduce.c reference.c
                   resize.c slide.c sweep.c weight_gradient.c winograd.c)
-glia_core_sources(align.c batch_product.c recurrent.c sequence.c)
+glia_core_sources(align.c batch_product.c recurrent.c region_pool.c sequence.c)
 
 # The vector kernels are compiled once for each instruction set; isa.c picks one when a context is made.
 function(glia_instruction_set name)

@@ -2,16 +2,17 @@
 #include "cpu/job.h"
 #include "ops/regions.h"
 
-enum { MOST_SIZE = 28, MOST_TERMS = 16 }; /* bins along a side, and cells in a bin */
+enum { MOST_SIZE = 256, MOST_TERMS = 16 }; /* bins along a side, and cells in a bin */
 
 /* Some channels of one region. The map and the bins are channels-last. */
 static void mix_region(const operands *k, const worker *w, int64_t index, int64_t channel, int64_t channels,
                        bool backward) {
     const view *map = backward ? &k->out[0] : &k->in[0], *bins = backward ? &k->in[0] : &k->out[0];
-    int32_t size = (int32_t)k->attr.ints[0], starts[MOST_SIZE + 1] = {0}, offsets[MOST_SIZE * MOST_TERMS];
+    int32_t size = (int32_t)k->attr.ints[0], starts[MOST_SIZE + 1], offsets[MOST_SIZE * MOST_TERMS];
     float weights[MOST_SIZE * MOST_TERMS];
     bin_taps across[MOST_SIZE];
     box b = region_of(k, index);
+    starts[0] = 0;
     for (int column = 0; column < size; column++)
         across[column] = taps_of(b.x1, b.x2, column, size, map->shape.dims[3]);
     mixture m = {float_at4(map, index / k->in[1].shape.dims[1], channel, 0, 0),

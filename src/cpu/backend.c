@@ -32,8 +32,8 @@ static const char *kernels(const void *state) {
 }
 
 /* The wishes have a letter for each input that is read and then for the outputs: `i` for images with channels fastest,
- * `w` for weights with outputs fastest, and capitals for those that go through programs. NULL wishes for rows
- * throughout. */
+ * `w` for weights with outputs fastest, `-` for no wish, and capitals for those that go through programs. NULL wishes
+ * for rows throughout. */
 static const struct {
     const op *op;
     const char *inputs, *outputs;
@@ -50,6 +50,8 @@ static const struct {
     {&glia_unresize_op, "I", "I", {glia_resize_job}},
     {&glia_roi_align_op, "i", "i", {glia_align_job}},
     {&glia_roi_unalign_op, "i", "i", {glia_align_job}},
+    {&glia_roi_pool_op, "i", "ii", {glia_region_pool_job}},
+    {&glia_roi_unpool_op, "i-i", "i", {glia_region_pool_job}},
     {&glia_matmul_op, "", "", {glia_direct_job, glia_weight_gradient_job}},
     {&glia_batch_matmul_op, "", "", {glia_batch_product_job}},
     {&glia_sum_op, "", "", {glia_reduce_job}},
@@ -81,6 +83,8 @@ static size_t row_of(const node *n) {
 static unsigned wish_for(const char *letters, axis_order *orders) {
     unsigned programs = 0;
     for (int i = 0; letters[i]; i++) {
+        if (letters[i] == '-')
+            continue;
         orders[i] = glia_order(strchr("iI", letters[i]) ? "0231" : "2310");
         programs |= (unsigned)(letters[i] < 'a') << i;
     }

@@ -25,8 +25,8 @@ struct job {
  * NULL leaves the step to the next that may take it, and at last to the reference kernel. */
 typedef job *kernel_function(const job *base);
 kernel_function glia_pointwise_job, glia_copy_job, glia_reduce_job, glia_direct_job, glia_winograd_job, glia_slide_job,
-    glia_weight_gradient_job, glia_recurrent_job, glia_resize_job, glia_align_job, glia_sequence_job,
-    glia_batch_product_job, glia_reference_job;
+    glia_weight_gradient_job, glia_recurrent_job, glia_resize_job, glia_align_job, glia_region_pool_job,
+    glia_sequence_job, glia_batch_product_job, glia_reference_job;
 
 /* A copy of `base` at the start of `bytes` zeroed bytes. */
 void *glia_new_job(const job *base, size_t bytes, const char *kernel);

@@ -28,6 +28,7 @@ else()
 endif()
 
 add_subdirectory(boxes)
+add_subdirectory(proposals)
 add_subdirectory(table)
 add_subdirectory(masks)
 add_subdirectory(text)

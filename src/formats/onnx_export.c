@@ -25,9 +25,9 @@ typedef struct {
     onnx_writer writer; /* first, so that the writer's functions can find the rest */
     const glia_graph *graph;
     onnx_export_options options;
-    const char **names; /* of the graph's tensors, by id */
-    const char *layer;  /* of the node being written */
-    const char *batch;  /* the name of the inputs' first dimension, if it is free */
+    const char **names;   /* of the graph's tensors, by id */
+    const char *layer;    /* of the node being written */
+    const char **batches; /* by node: the name of the free first dimension of the input that it comes from */
     const char *missing;
     message_list nodes, initializers, inputs, outputs, metadata;
     region memory;
@@ -190,7 +190,7 @@ static const char *export_input(exporter *e, const node *fed) {
         dim_names[axis] = text(e, "%.*s", (int)length, start);
     }
     if (glia_dim(fed->out[0], 0) == GLIA_FREE)
-        e->batch = dim_names[0];
+        e->batches[fed->id] = dim_names[0];
     declare(e, &e->inputs, input->name, fed->out[0], dim_names);
     return input->name;
 }
@@ -231,7 +231,9 @@ static const char *name_of(exporter *e, const glia_tensor *t) {
 static bool needs_note(const op *what) {
     static const op *const ops[] = {&glia_adaptive_average_pool_op,
                                     &glia_anchors_op,
+                                    &glia_count_op,
                                     &glia_decode_boxes_op,
+                                    &glia_expand_op,
                                     &glia_max_unpool_op,
                                     &glia_roi_align_op,
                                     &glia_roi_pool_op,
@@ -281,10 +283,16 @@ static const char *export_op(exporter *e, const node *n) {
     return "";
 }
 
+static bool is_planar(const exporter *e, const node *n) {
+    return e->options.planar && n->op == &glia_input_op && n->out[0]->shape.rank == 4;
+}
+
 static const char *export_node(exporter *e, const node *n) {
+    for (int i = 0; i < n->input_count && !e->batches[n->id]; i++)
+        e->batches[n->id] = e->batches[n->in[i]->node->id];
     if (n->op == &glia_input_op)
-        return e->options.planar ? NULL : export_input(e, n);
-    if (e->options.planar && n->op == &glia_permute_op && n->in[0]->node->op == &glia_input_op)
+        return is_planar(e, n) ? NULL : export_input(e, n);
+    if (n->op == &glia_permute_op && is_planar(e, n->in[0]->node))
         return export_input(e, n);
     return n->op == &glia_parameter_op ? export_parameter(e, n->entry->about) : export_op(e, n);
 }
@@ -297,7 +305,8 @@ static bool export_graph(exporter *e) {
     const glia_graph *graph = e->graph;
     bool *needed = allocate(e, graph->node_count, sizeof *needed);
     e->names = allocate(e, (size_t)graph->tensor_count, sizeof *e->names);
-    if (!needed || !e->names)
+    e->batches = allocate(e, graph->node_count, sizeof *e->batches);
+    if (!needed || !e->names || !e->batches)
         return false;
     for (const named_output *output = graph->outputs; output; output = output->next)
         needed[output->tensor->node->id] |= is_wanted(e, output);
@@ -313,7 +322,8 @@ static bool export_graph(exporter *e) {
         if (!source)
             return glia_fail(&e->error, GLIA_ERROR_UNSUPPORTED, "the output \"%s\" has no ONNX form", output->name);
         add_node(e, output->name, "Identity", (const char *[]){source, NULL}, NULL);
-        declare(e, &e->outputs, output->name, output->tensor, (const char *[GLIA_MAX_RANK]){e->batch});
+        declare(e, &e->outputs, output->name, output->tensor,
+                (const char *[GLIA_MAX_RANK]){e->batches[output->tensor->node->id]});
     }
     add_metadata(e);
     if (*e->missing && !e->error.status)

@@ -7,7 +7,7 @@
 
 typedef struct {
     const json_t *metadata; /* each member becomes an entry: a string as it is, anything else as JSON. May be NULL. */
-    bool planar; /* the graph starts by permuting each input to channels first; leave that to whoever feeds the file */
+    bool planar; /* the graph starts by permuting each image to channels first; leave that to whoever feeds the file */
     const char *without; /* an output to leave out, or NULL */
 } onnx_export_options;
 

@@ -14,6 +14,8 @@ extern const glia_network glia_linear_network, glia_logistic_network, glia_mlp_c
 extern const glia_network glia_siamese_network, glia_features_network, glia_hash_network, glia_two_channel_network;
 extern const glia_network glia_unet_network, glia_fcn_network, glia_segnet_network, glia_deeplab_network;
 extern const glia_network glia_ssd_network, glia_yolo_network, glia_faster_rcnn_network, glia_mask_rcnn_network;
+extern const glia_network glia_rcnn_network, glia_sppnet_network, glia_fast_rcnn_network, glia_ctpn_network,
+    glia_ctpn_crnn_network;
 extern const glia_network glia_text_cnn_network, glia_text_rnn_network, glia_text_stacked_rnn_network,
     glia_text_birnn_network, glia_skipgram_network, glia_cbow_network, glia_glove_network, glia_bilstm_crf_network,
     glia_cnn_crf_network;
@@ -28,13 +30,14 @@ static const glia_network *const networks[] = {
     &glia_resnet152_network,   &glia_xception_network,    &glia_mobilenet_network,    &glia_mobilenetv2_network,
     &glia_densenet121_network, &glia_logistic_network,    &glia_mlp_classify_network, &glia_linear_network,
     &glia_mlp_regress_network, &glia_unet_network,        &glia_fcn_network,          &glia_segnet_network,
-    &glia_deeplab_network,     &glia_ssd_network,         &glia_yolo_network,         &glia_faster_rcnn_network,
-    &glia_mask_rcnn_network,   &glia_text_cnn_network,    &glia_text_rnn_network,     &glia_text_stacked_rnn_network,
+    &glia_deeplab_network,     &glia_ssd_network,         &glia_yolo_network,         &glia_rcnn_network,
+    &glia_sppnet_network,      &glia_fast_rcnn_network,   &glia_faster_rcnn_network,  &glia_mask_rcnn_network,
+    &glia_ctpn_network,        &glia_text_cnn_network,    &glia_text_rnn_network,     &glia_text_stacked_rnn_network,
     &glia_text_birnn_network,  &glia_skipgram_network,    &glia_cbow_network,         &glia_glove_network,
     &glia_bilstm_crf_network,  &glia_cnn_crf_network,     &glia_attention_network,    &glia_seq2seq_network,
     &glia_multi_label_network, &glia_crnn_network,        &glia_line_lstm_network,    &glia_multitask_network,
-    &glia_speech_lstm_network, &glia_wavenet_network,     &glia_siamese_network,      &glia_features_network,
-    &glia_hash_network,        &glia_two_channel_network,
+    &glia_ctpn_crnn_network,   &glia_speech_lstm_network, &glia_wavenet_network,      &glia_siamese_network,
+    &glia_features_network,    &glia_hash_network,        &glia_two_channel_network,
 };
 
 size_t glia_catalogue_count(void) {

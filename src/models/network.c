@@ -4,8 +4,8 @@
 #include <string.h>
 
 const char *glia_input_kind_name(glia_input_kind kind) {
-    static const char *const names[] = {"image", "table", "text", "audio"};
-    return kind <= GLIA_INPUT_AUDIO ? names[kind] : "unknown";
+    static const char *const names[] = {"image", "table", "text", "audio", "page"};
+    return kind <= GLIA_INPUT_PAGE ? names[kind] : "unknown";
 }
 
 /* The given settings with the network's defaults; NULL after an error, which sticks to the graph. */
@@ -57,7 +57,8 @@ glia_built glia_network_build(const glia_network *network, glia_scope scope, gli
                               glia_blueprint blueprint) {
     glia_built built = {0};
     /* A network of one's own need not name its kind of input. */
-    bool takes_images = network->input == GLIA_INPUT_IMAGE && (network->task || glia_shape_of(input).rank == 4);
+    bool takes_images = network->input == GLIA_INPUT_PAGE ||
+                        (network->input == GLIA_INPUT_IMAGE && (network->task || glia_shape_of(input).rank == 4));
     if (!input || (takes_images && !settle_size(network, input, &blueprint)))
         return built;
     glia_settings *settings = complete_settings(network, scope.graph, blueprint.settings);

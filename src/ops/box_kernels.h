@@ -11,6 +11,15 @@
 #define SHIFT_UNITS 10.0F
 #define GROWTH_UNITS 5.0F
 
+/* The four offsets that glia/boxes.h describes, in the order of a box's corners. */
+PORTABLE box offsets_between(box from, box to) {
+    float width = from.x2 - from.x1, height = from.y2 - from.y1;
+    box offsets = {SHIFT_UNITS * (to.x1 + to.x2 - from.x1 - from.x2) / (2 * width),
+                   SHIFT_UNITS * (to.y1 + to.y2 - from.y1 - from.y2) / (2 * height),
+                   GROWTH_UNITS * logf((to.x2 - to.x1) / width), GROWTH_UNITS * logf((to.y2 - to.y1) / height)};
+    return offsets;
+}
+
 /* The values of one box of one picture. */
 typedef struct {
     float *first;

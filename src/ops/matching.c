@@ -9,11 +9,11 @@ enum { LABELS, OFFSETS, OBJECTS, NEAREST };
 PORTABLE void assign(const operands *k, int64_t picture, int64_t index, int64_t object) {
     box_row truth = row_at(&k->in[1], picture, object);
     box from = box_in(row_at(&k->in[0], picture, index)), to = box_in(truth);
-    float width = from.x2 - from.x1, height = from.y2 - from.y1;
-    box offsets = {SHIFT_UNITS * (to.x1 + to.x2 - from.x1 - from.x2) / (2 * width),
-                   SHIFT_UNITS * (to.y1 + to.y2 - from.y1 - from.y2) / (2 * height),
-                   GROWTH_UNITS * logf((to.x2 - to.x1) / width), GROWTH_UNITS * logf((to.y2 - to.y1) / height)};
-    put_box(row_at(&k->out[OFFSETS], picture, index), offsets);
+    if (k->attr.floats[2] > 0) {
+        to.x1 = greater(to.x1, from.x1);
+        to.x2 = lesser(to.x2, from.x2);
+    }
+    put_box(row_at(&k->out[OFFSETS], picture, index), offsets_between(from, to));
     *label_at(&k->out[LABELS], picture, index) = *value_in(truth, 4);
     *label_at(&k->out[OBJECTS], picture, index) = (float)object;
 }
@@ -24,6 +24,14 @@ typedef struct {
     int64_t object;
     bool ignored;
 } pairing;
+
+/* A line counts as at least one cell wide and one and a half high, so that none slips between the slices. */
+PORTABLE float slice_overlap(box slice, box line, float cell) {
+    float past = (slice.x1 + slice.x2 - line.x1 - line.x2) / 2, middle = (line.y1 + line.y2) / 2;
+    float reach = greater(line.y2 - line.y1, 1.5F * cell) / 2;
+    box part = {slice.x1, middle - reach, slice.x2, middle + reach};
+    return 2 * fabsf(past) <= greater(line.x2 - line.x1, cell) ? box_overlap(slice, part) : 0;
+}
 
 PORTABLE void compare_block(const operands *k, int64_t picture, int64_t first, int count, box bounds, pairing *pairs) {
     for (int64_t object = 0; object < k->in[1].shape.dims[1]; object++) {
@@ -36,7 +44,8 @@ PORTABLE void compare_block(const operands *k, int64_t picture, int64_t first, i
                 p->ignored |= 2 * box_area(box_intersection(p->reference, truth)) > box_area(p->reference);
                 continue;
             }
-            float overlap = box_overlap(p->reference, truth);
+            float cell = k->attr.floats[2];
+            float overlap = cell > 0 ? slice_overlap(p->reference, truth, cell) : box_overlap(p->reference, truth);
             p->object = overlap > p->overlap ? object : p->object;
             p->overlap = greater(overlap, p->overlap);
             if (overlap > *value_in(nearest, 0)) {
@@ -186,14 +195,14 @@ const op glia_match_boxes_op = {"match_boxes",
                                 .least_inputs = 2,
                                 .extra_outputs = 3,
                                 .ints = {"best"},
-                                .floats = {"positive", "negative"},
+                                .floats = {"positive", "negative", "cell"},
                                 .shape = match_shape,
                                 .kernel = match_boxes_kernel,
                                 .items = item_per_picture};
 
 glia_matches glia_match_boxes(glia_tensor *references, glia_tensor *truth, glia_match_options o) {
     glia_tensor *labels =
-        APPLY(&glia_match_boxes_op, ((attributes){{o.best}, {o.positive, o.negative}}), references, truth);
+        APPLY(&glia_match_boxes_op, ((attributes){{o.best}, {o.positive, o.negative, o.cell}}), references, truth);
     return (glia_matches){labels, sibling(labels, OFFSETS), sibling(labels, OBJECTS)};
 }
 

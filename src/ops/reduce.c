@@ -215,7 +215,15 @@ static glia_tensor *count_lower(const node *n) {
     return glia_scalar(n->in[0]->graph, reduced_count(n->in[0], n->attr.ints[REDUCED_AXES]));
 }
 
-const op glia_count_op = {"count",          .least_inputs = 1,    .shape_only = 1,
+static const char *count_onnx(const node *n, onnx_writer *w) {
+    const char *count = onnx_integer(w, 1);
+    for (int axis = 0; axis < n->in[0]->shape.rank; axis++)
+        if (n->attr.ints[REDUCED_AXES] >> axis & 1)
+            count = ONNX("Mul", count, ONNX("Gather", ONNX("Shape", w->in[0]), onnx_integer(w, axis)));
+    return onnx_cast(w, count, GLIA_FLOAT32);
+}
+
+const op glia_count_op = {"count",          .onnx = count_onnx,   .least_inputs = 1,   .shape_only = 1,
                           .ints = {"axes"}, .shape = count_shape, .lower = count_lower};
 
 glia_tensor *glia_count(glia_tensor *x, int axes) {

@@ -87,14 +87,6 @@ PORTABLE void roi_unalign_kernel(const operands *k, int64_t item) {
         align_region(k, index, u.channel, u.channels, true);
 }
 
-/* Where a bin starts or, with `end`, ends, among whole cells. */
-PORTABLE int64_t bin_edge(float from, float to, int64_t bin, int64_t bins, int64_t cells, bool end) {
-    float length = greater(roundf(to) - roundf(from) + 1, 1) / (float)bins;
-    float edge = roundf(from) + (end ? ceilf((float)(bin + 1) * length) : floorf((float)bin * length));
-    int64_t cell = (int64_t)lesser(greater(edge, 0), (float)cells);
-    return cell < cells ? cell : cells;
-}
-
 /* roi_pool(map, boxes), for one bin. The second output is the cell of each largest value, or -1. */
 PORTABLE void roi_pool_kernel(const operands *k, int64_t item) {
     const int64_t *dims = k->in[0].shape.dims, size = k->attr.ints[0];

@@ -1,4 +1,4 @@
-/* Where RoIAlign reads, for its reference kernels and its fast ones. */
+/* Where RoIAlign and RoI pooling read, for their reference kernels and their fast ones. */
 #ifndef GLIA_OPS_REGIONS_H
 #define GLIA_OPS_REGIONS_H
 
@@ -36,6 +36,14 @@ PORTABLE bin_taps taps_of(float from, float to, int64_t bin, int64_t bins, int64
         add_tap(&t, cell + 1 < cells ? cell + 1 : cell, (at - (float)cell) / 2);
     }
     return t;
+}
+
+/* Where a bin of RoI pooling starts or, with `end`, ends, among whole cells. */
+PORTABLE int64_t bin_edge(float from, float to, int64_t bin, int64_t bins, int64_t cells, bool end) {
+    float length = greater(roundf(to) - roundf(from) + 1, 1) / (float)bins;
+    float edge = roundf(from) + (end ? ceilf((float)(bin + 1) * length) : floorf((float)bin * length));
+    int64_t cell = (int64_t)lesser(greater(edge, 0), (float)cells);
+    return cell < cells ? cell : cells;
 }
 
 /* Region `index` of the whole batch, in cells. */

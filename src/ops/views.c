@@ -282,6 +282,11 @@ static void expand_gradient(const node *n, glia_tensor *const *g, glia_tensor **
     d[0] = glia_sum_like(g[0], n->in[0]);
 }
 
+static const char *expand_onnx(const node *n, onnx_writer *w) {
+    (void)n;
+    return ONNX("Expand", w->in[0], ONNX("Shape", w->in[1]));
+}
+
 static glia_tensor *expand_sample(sampler *s) {
     glia_shape whole = glia_sample_shape(s, 3);
     return glia_expand_like(glia_sample(s, (glia_shape){2, {whole.dims[1], 1}}), glia_sample(s, whole));
@@ -295,6 +300,7 @@ const op glia_expand_op = {"expand",
                            .lower = reshape_lower,
                            .view = expand_view,
                            .gradient = expand_gradient,
+                           .onnx = expand_onnx,
                            .sample = expand_sample};
 
 glia_tensor *glia_expand_like(glia_tensor *x, glia_tensor *like) {

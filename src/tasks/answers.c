@@ -136,12 +136,14 @@ static void write_text(const answer_writer *writer, const char *input, const gli
 /* ---- Boxes: a line for each, but in JSON ---- */
 
 static json_t *boxes_json(const char *input, const glia_answer *answer) {
-    json_t *line = json_pack("{sos[]}", "input", glia_json_text(input), "boxes");
+    json_t *line = answer->text ? json_pack("{sosssfs[]}", "input", glia_json_text(input), "text", answer->text,
+                                            "score", answer->score, "boxes")
+                                : json_pack("{sos[]}", "input", glia_json_text(input), "boxes");
     for (const glia_box *b = answer->boxes; line && b < answer->boxes + answer->box_count; b++)
-        if (!glia_json_append(
-                json_object_get(line, "boxes"),
-                json_pack("{sssfs[ffff]}", "label", b->label, "score", b->score, "box", b->x1, b->y1, b->x2, b->y2),
-                NULL)) {
+        if (!glia_json_append(json_object_get(line, "boxes"),
+                              json_pack("{sssfs[ffff]}", answer->text ? "text" : "label", b->label, "score", b->score,
+                                        "box", b->x1, b->y1, b->x2, b->y2),
+                              NULL)) {
             json_decref(line);
             line = NULL;
         }
@@ -168,7 +170,7 @@ void glia_answers_write_header(answer_writer *writer, const char *const *columns
 
 /* A picture with no boxes has a line with no label. */
 static void write_boxes(answer_writer *writer, const char *input, const glia_answer *answer) {
-    static const char *const columns[] = {"path", "label", "score", "x1", "y1", "x2", "y2", NULL};
+    const char *const columns[] = {"path", answer->text ? "text" : "label", "score", "x1", "y1", "x2", "y2", NULL};
     glia_answers_write_header(writer, columns);
     for (size_t i = 0; !answer->box_count && columns[i]; i++)
         glia_answers_write_cell(writer, i ? "" : input, !columns[i + 1]);
@@ -212,7 +214,7 @@ static bool write_transcript(answer_writer *writer, const char *input, const gli
 }
 
 bool glia_answers_write(answer_writer *writer, const char *input, const glia_answer *answer, glia_error *error) {
-    if (answer->text)
+    if (answer->text && !answer->boxes)
         return write_transcript(writer, input, answer, error);
     if (answer->boxes) {
         writer->answered++;

@@ -12,7 +12,7 @@ extern const decoder glia_classify_array_decoder;
 extern const decoder glia_regress_table_decoder;
 extern const decoder glia_regress_array_decoder;
 extern const decoder glia_match_decoder;
-extern const decoder glia_detect_decoder;
+extern const decoder glia_detect_decoder, glia_page_decoder;
 extern const decoder glia_segment_decoder;
 extern const decoder glia_classify_text_decoder, glia_embed_decoder, glia_tag_decoder, glia_translate_decoder;
 extern const decoder glia_classify_audio_decoder, glia_generate_audio_decoder, glia_ocr_decoder,
@@ -32,6 +32,7 @@ static const decoder *const decoders[] = {
     &glia_tag_decoder,
     &glia_translate_decoder,
     &glia_ocr_decoder,
+    &glia_page_decoder,
     &glia_transcribe_decoder,
     &glia_classify_audio_decoder,
     &glia_generate_audio_decoder,

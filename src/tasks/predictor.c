@@ -144,7 +144,8 @@ static const glia_answer *predict(glia_predictor *predictor, const char *input, 
 
 const glia_answer *glia_predict_pixels(glia_predictor *predictor, const glia_pixels *images, size_t count,
                                        glia_error *error) {
-    return predict(predictor, "image", images, count, error);
+    bool pages = strcmp(glia_model_input(predictor->model), "page") == 0;
+    return predict(predictor, pages ? "page" : "image", images, count, error);
 }
 
 const glia_answer *glia_predict_rows(glia_predictor *predictor, glia_rows rows, glia_error *error) {

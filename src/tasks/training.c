@@ -63,6 +63,10 @@ static bool begin_job(session *s, glia_options options, glia_error *error) {
         return false;
     const task *t = asked->data ? glia_task_for_data(asked->task, s->split.train, s->settings, error)
                                 : glia_task_find(asked->task, "array", error);
+    const glia_network *named =
+        t && t->otherwise && asked->network ? glia_catalogue_find(t->name, asked->network, NULL) : asked->own;
+    if (t && t->otherwise && named && named->input != t->networks)
+        t = glia_task_find(t->name, t->otherwise, error);
     if (!t || !glia_job_begin(j, t, s->settings, options, error))
         return false;
     j->data = s->split.train;
@@ -242,6 +246,24 @@ static bool solve(session *s, glia_error *error) {
     return ok;
 }
 
+static bool run_last_stage(session *s, glia_error *error) {
+    job *j = &s->job;
+    if (j->last_stage(j, error))
+        return true;
+    return error->status == GLIA_ERROR_CANCELLED &&
+           glia_fail(error, GLIA_ERROR_CANCELLED,
+                     "stopped after the last epoch; to finish, run the same command with -o %s --resume",
+                     s->folder.path);
+}
+
+/* The best epoch's own scores stay in the record, for an extended run to beat. */
+static bool save_last_stage(session *s, glia_error *error) {
+    job *j = &s->job;
+    return glia_json_set(j->record, EPOCH_SCORES, json_incref(json_object_get(j->record, "validation")), error) &&
+           glia_json_set(j->record, "validation", glia_plain_scores(s->results.scores), error) &&
+           glia_model_file_write(s->folder.files[RUN_MODEL], (model_file){j->store, j->graph, j->record}, error);
+}
+
 static bool learn(session *s, double started, glia_error *error) {
     job *j = &s->job;
     run_results *results = &s->results;
@@ -252,7 +274,9 @@ static bool learn(session *s, double started, glia_error *error) {
         return false;
     bool ok = j->exact ? solve(s, error) : glia_train_steps(j, &s->folder, started, results->history, error);
     j->ranks = NULL; /* the leader alone has the best weights */
-    ok = ok && (j->exact || !j->held_out.count || j->task->score(j, true, results->scores, error));
+    ok = ok && (!j->last_stage || run_last_stage(s, error)) &&
+         (j->exact || !j->held_out.count || j->task->score(j, true, results->scores, error)) &&
+         (!j->last_stage || save_last_stage(s, error));
     const json_t *last = json_array_get(results->history, json_array_size(results->history) - 1);
     results->seconds = fmax(glia_now() - started, glia_json_get_number(last, "seconds", 0));
     return ok && glia_report_write(j, s->folder.files[RUN_REPORT], results, error);

@@ -155,7 +155,8 @@ static bool restore_best(checkpoint *c, glia_error *error) {
     json_t *record;
     bool ok = glia_model_file_open(c->folder->files[RUN_MODEL], &file, &record, error) &&
               glia_safetensors_load(&file, c->best, error);
-    json_t *epoch = json_object_get(record, "epoch"), *scores = json_object_get(record, "validation");
+    json_t *epoch = json_object_get(record, "epoch"),
+           *scores = json_object_get(record, json_object_get(record, EPOCH_SCORES) ? EPOCH_SCORES : "validation");
     if (ok && epoch && scores)
         ok = glia_json_merge(c->j->record, json_pack("{sOsO}", "epoch", epoch, "validation", scores), error);
     c->unsaved = true; /* its settings may have changed */

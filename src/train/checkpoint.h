@@ -8,6 +8,9 @@
 #include "train/folder.h"
 #include "train/job.h"
 
+/* Where a model's record keeps its epoch's scores, once a last stage has changed "validation". */
+#define EPOCH_SCORES "epoch_validation"
+
 /* With the store, all that the next step depends on. */
 typedef struct {
     json_int_t step;               /* taken in all */

@@ -66,7 +66,8 @@ static bool read_own(reading *r, glia_error *error) {
     onnx_binding binding = {.name_outputs = true};
     if (!start_graph(r, error))
         return false;
-    if (!strcmp(glia_json_get_text(r->model->record, "input", ""), "image") && r->shape.rank == 4) {
+    const char *input = glia_json_get_text(r->model->record, "input", "");
+    if ((!strcmp(input, "image") || !strcmp(input, "page")) && r->shape.rank == 4) {
         image_prep plain = {(int)max64(0, r->shape.dims[3]), (int)max64(0, r->shape.dims[2]), (int)r->shape.dims[1]};
         binding.input_name = r->input;
         binding.input = glia_image_input(r->model->graph, r->input, &plain);

@@ -36,6 +36,8 @@ static const char style[] =
     "\nfigure small{display:block;color:var(--soft)}.bad{color:var(--bad)}\n"
     ".scenes{display:flex;flex-wrap:wrap;gap:14px}.scenes figure:has(img){width:auto}\n"
     ".scenes figure img{display:inline;width:auto;max-width:100%;max-height:none;margin:0 2px}\n"
+    ".pages{display:flex;flex-wrap:wrap;gap:14px;align-items:flex-start}.pages img{max-width:100%}\n"
+    ".pages pre{flex:1;margin:0;font-size:12px;white-space:pre-wrap}\n"
     ".strips{display:flex;flex-wrap:wrap;gap:10px}.strips figure:has(img){width:auto;max-width:100%}\n"
     ".strips figure img{width:auto;max-width:100%;min-height:40px;max-height:none}.strips audio{display:block}\n"
     ".strips bdi{font:15px/1.7 ui-monospace,monospace;white-space:pre-wrap}.strips mark{padding:2px 0}\n"

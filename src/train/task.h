@@ -31,7 +31,7 @@ typedef struct {
 } example_list;
 
 /* One call of train, check, evaluate, info or bench. */
-typedef struct {
+typedef struct job {
     const task *task;
     void *state; /* the task's own */
 
@@ -60,6 +60,8 @@ typedef struct {
     const int32_t *lengths; /* [examples] or NULL: examples of like length share a batch */
     const char *score;      /* starts as the task's main one */
     uint64_t fingerprint;   /* glia_job_split starts it; resuming on data that gives another is refused */
+    /* May be NULL. After the epochs, fits more into the store of the best weights. It is done anew on resuming. */
+    bool (*last_stage)(struct job *j, glia_error *error);
 
     /* Filled by the functions below. */
     example_list train, held_out;
@@ -93,8 +95,9 @@ struct task {
     const char *name;  /* such as "classify" */
     const char *input; /* such as "table" */
     glia_input_kind networks;
-    const char *unit;  /* what examples are called, such as "rows" */
-    const char *forms; /* what DATA may be, for messages, such as "a CSV or TSV file" */
+    const char *otherwise; /* NULL, or the input as which the same data goes to a network of another kind */
+    const char *unit;      /* what examples are called, such as "rows" */
+    const char *forms;     /* what DATA may be, for messages, such as "a CSV or TSV file" */
     /* Its own lists, or NULL. The first is about reading data, and applies to evaluating and predicting too. */
     const glia_setting *settings[TASK_LISTS];
     const char *main_score; /* the key of the score that picks the best epoch */

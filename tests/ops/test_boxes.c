@@ -84,6 +84,15 @@ static void references_take_objects_by_overlap_and_decoding_undoes_their_offsets
            4, 0.75F, 22, 22, 24, 23, 0.5F);
 }
 
+/* The slices lie inside the line, over its end, with their centre past its end, and too low. */
+static void slices_take_the_part_of_a_line_between_their_sides(void **state) {
+    (void)state;
+    glia_tensor *slices = ROWS(4, 20, 0, 52, 16, 76, 0, 108, 16, 92, 0, 124, 16, 20, 8, 52, 24);
+    glia_matches m = glia_match_boxes(slices, ROWS(5, 0, 0, 100, 16, 1), (glia_match_options){0.5F, 0.5F, .cell = 8});
+    EXPECT(m.labels, 1, 1, 0, 0);
+    EXPECT(glia_slice(m.offsets, 1, 0, 2), 0, 0, 0, 0, -1.25F, 0, 5 * logf(0.75F), 0);
+}
+
 static void suppression_keeps_the_best_of_each_class_in_order(void **state) {
     (void)state;
     glia_tensor *candidates =
@@ -163,6 +172,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(anchors_are_centred_on_each_cell),
         TEST(references_take_objects_by_overlap_and_decoding_undoes_their_offsets),
+        TEST(slices_take_the_part_of_a_line_between_their_sides),
         TEST(suppression_keeps_the_best_of_each_class_in_order),
         TEST(voting_averages_the_near_boxes_of_one_class),
         TEST(the_most_mistaken_background_is_kept),

@@ -9,12 +9,14 @@
 #include <string.h>
 
 const glia_setting glia_annotation_settings[] = {
-    {"labels", GLIA_SETTING_TEXT, NULL, "which labels to read, where there are several", .choices = "voc|coco|yolo"},
+    {"labels", GLIA_SETTING_TEXT, NULL, "which labels to read, where there are several",
+     .choices = "voc|coco|yolo|icdar"},
     {"encoding", GLIA_SETTING_TEXT, NULL, "the encoding of label files, if it is not UTF-8"},
     {0},
 };
 
-static const label_format *const formats[] = {&glia_voc_format, &glia_coco_format, &glia_yolo_format};
+static const label_format *const formats[] = {&glia_voc_format, &glia_coco_format, &glia_icdar_format,
+                                              &glia_yolo_format};
 
 int32_t glia_annotations_class(annotations *set, const char *name, glia_error *error) {
     size_t before = set->classes.exact.count;
@@ -115,6 +117,8 @@ static bool tell_format(const reading *r, const char *wanted, const label_format
     *format = NULL;
     for (size_t f = 0; f < COUNT_OF(formats); f++)
         for (size_t i = 0; (!wanted || strcmp(wanted, formats[f]->key) == 0) && i < r->files.count; i++) {
+            if (*format == &glia_icdar_format) /* YOLO would take any text file that is named after a picture */
+                return true;
             if (!formats[f]->recognises(r, r->files.items[i]))
                 continue;
             if (*format)
@@ -249,7 +253,7 @@ bool glia_annotations_read(annotations *set, const char *path, const glia_settin
     }
     ok = ok && (format || glia_fail(error, GLIA_ERROR_DATA,
                                     "%s has no labels that glia knows: expected Pascal VOC XML files, a COCO JSON "
-                                    "file, or a YOLO text file named after each picture",
+                                    "file, or a YOLO or ICDAR text file named after each picture",
                                     path));
     ok = ok && format->read(&r, error) && read_lists(&r, error) &&
          check_losses(&r, !glia_has_extension(path, "json"), error) && take_pictures(&r, error);

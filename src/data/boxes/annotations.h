@@ -1,4 +1,4 @@
-/* Pictures with labelled objects, from Pascal VOC, COCO JSON or YOLO text, whatever the folders are called. */
+/* Pictures with labelled objects, from Pascal VOC, COCO JSON, YOLO or ICDAR text, whatever the folders are called. */
 #ifndef GLIA_DATA_ANNOTATIONS_H
 #define GLIA_DATA_ANNOTATIONS_H
 
@@ -8,12 +8,21 @@
 
 #include <glia/settings.h>
 
+/* What ICDAR's labels say of a line, beyond its box. */
+typedef struct {
+    const char *text; /* tidied */
+    float corners[8];
+    const char *source; /* the file, and the place in it */
+    int64_t row;
+} written_line;
+
 typedef struct {
     box box; /* in the upright picture's pixels; within it, and not empty */
     int32_t label;
     bool ignored; /* a crowd or a difficult object: neither finding nor missing it counts */
     bool crowd;
-    outline mask; /* only if outlines were asked for; it has no runs if the labels give none */
+    outline mask;             /* only if outlines were asked for; it has no runs if the labels give none */
+    const written_line *line; /* or NULL */
 } labelled_object;
 
 typedef struct {
@@ -27,7 +36,7 @@ typedef struct {
 
 /* Start it as {0}. Classes that are put there first keep their numbers. */
 typedef struct {
-    const char *format;         /* "Pascal VOC", "COCO JSON" or "YOLO text" */
+    const char *format;         /* such as "Pascal VOC" */
     labelled_picture *pictures; /* those of each reading in name order */
     size_t count, capacity;
     name_set classes;   /* in the labels' own order; by name where they have none */

@@ -33,7 +33,7 @@ typedef struct {
     bool (*read)(reading *r, glia_error *error);
 } label_format;
 
-extern const label_format glia_voc_format, glia_coco_format, glia_yolo_format;
+extern const label_format glia_voc_format, glia_coco_format, glia_icdar_format, glia_yolo_format;
 
 /* From 1: the first picture whose name is that of `path`, but for the extension. 0 if there is none. */
 size_t glia_first_namesake(const reading *r, const char *path);

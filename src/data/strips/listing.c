@@ -1,9 +1,9 @@
 #include "data/strips/listing.h"
 
 #include "base/error.h"
-#include "base/number.h"
 #include "base/random.h"
 #include "data/audio/sound.h"
+#include "data/boxes/icdar.h"
 #include "data/image_file.h"
 #include "data/strips/spelling.h"
 #include "data/table/csv.h"
@@ -235,28 +235,16 @@ static bool read_list(const reading *r, const char *path, glia_error *error) {
 
 /* ---- A text beside each file ---- */
 
-/* ICDAR's form: eight coordinates and then the text, with commas between. Returns the text, or NULL. */
-static const char *parse_box(const char *line, float *corners) {
-    for (int i = 0; i < 8; i++) {
-        char *end;
-        corners[i] = (float)glia_read_number(line, &end);
-        if (end == line || !(fabsf(corners[i]) < 1e9F) || *(end += strspn(end, " ")) != ',')
-            return NULL;
-        line = end + 1;
-    }
-    return line;
-}
-
 static bool add_box(const reading *r, listed item, const char *line, glia_error *error) {
     float *corners = glia_region_allocate(&r->list->text, 8, sizeof *corners);
-    const char *text = corners ? parse_box(line, corners) : NULL;
+    const char *text = corners ? glia_icdar_row(line, false, corners) : NULL;
     if (!text)
         return corners ? glia_note(r->options.notes, NOTE_SKIPPED, item.source, item.line, error,
                                    "expected eight coordinates and a text, with commas between")
                        : glia_fail_memory(error);
     item.corners = corners;
     item.group = hash_bytes(0, item.path, strlen(item.path));
-    return strcmp(text, "###") == 0 || add(r, item, text, strlen(text), "pages with ICDAR boxes", error);
+    return strcmp(text, ICDAR_ILLEGIBLE) == 0 || add(r, item, text, strlen(text), "pages with ICDAR boxes", error);
 }
 
 static bool read_beside(const reading *r, listed item, glia_error *error) {
@@ -269,7 +257,7 @@ static bool read_beside(const reading *r, listed item, glia_error *error) {
         if (!line.length || !(ok = glia_grow(&whole, &capacity, size + line.length + 1, 1, error)))
             continue;
         *(char *)mempcpy(whole + size, line.bytes, line.length) = '\0';
-        page = page || (!size && may_be_page && parse_box(whole, (float[8]){0}));
+        page = page || (!size && may_be_page && glia_icdar_row(whole, false, (float[8]){0}));
         item.line = page ? line.number : 0;
         if (page)
             ok = add_box(r, item, whole, error);

@@ -12,11 +12,13 @@
     .paper_problem = {.channels = 3, .height = (side), .width = (side), .outputs = 20}
 
 /* clang-format off */
-#define DETECTOR_SETTINGS \
+#define DETECTOR_BACKBONE_SETTINGS \
     GLIA_BACKBONE_SETTING("resnet18"), \
-    {"width", GLIA_SETTING_NUMBER, NULL, "multiplies the backbone's channels; 0.5 for the default from scratch", 0.01, 16}, \
+    {"width", GLIA_SETTING_NUMBER, NULL, "multiplies the backbone's channels; 0.5 for the default from scratch", 0.01, 16}
+#define DETECTOR_SETTINGS(overlap) \
+    DETECTOR_BACKBONE_SETTINGS, \
     {"detections", GLIA_SETTING_INTEGER, NULL, "the most boxes in an image; 100, or more for crowded data", 1, 10000}, \
-    {"overlap", GLIA_SETTING_NUMBER, "0.5", "a box that overlaps a better one of its class by more is dropped", 0, 1}
+    {"overlap", GLIA_SETTING_NUMBER, overlap, "a box that overlaps a better one of its class by more is dropped", 0, 1}
 #define ANCHOR_SETTINGS \
     {"anchors", GLIA_SETTING_NUMBERS, NULL, "widths and heights in pixels, in pairs; fitted to the objects", 1, 1e5}, \
     {"voting", GLIA_SETTING_NUMBER, "0.6", "average each box with those that overlap it by more; 0 for none", 0, 1}

@@ -41,7 +41,7 @@ static glia_built build(glia_scope s, glia_tensor *image, const glia_blueprint *
     return built;
 }
 
-static const glia_setting settings[] = {DETECTOR_SETTINGS, ANCHOR_SETTINGS, {0}};
+static const glia_setting settings[] = {DETECTOR_SETTINGS("0.5"), ANCHOR_SETTINGS, {0}};
 
 const glia_network glia_ssd_network = {
     DETECTOR(300),

@@ -174,7 +174,7 @@ static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
 }
 
 static const glia_setting settings[] = {
-    DETECTOR_SETTINGS,
+    DETECTOR_SETTINGS("0.5"),
     {"grid", GLIA_SETTING_INTEGER, "7", "the cells along each side", 1, 64},
     {"boxes", GLIA_SETTING_INTEGER, "2", "that each cell predicts", 1, 8},
     {0},

@@ -17,6 +17,11 @@ typedef struct {
     size_t most_objects;   /* in one picture */
     bool masks;            /* the network learns them */
     uint8_t **small_masks; /* by example: [objects, MASK_SIDE, MASK_SIDE] */
+    bool joins;            /* the network finds lines, slice by slice */
+    bool pages;            /* the objects are lines of text, which the job reads too */
+    search_options search; /* with a count of 0 unless the network takes proposals */
+    box *proposals;        /* [examples, count], before augmentation */
+    glia_tensor *features; /* of the inference graph */
 
     /* From the last scoring. */
     tally boxes;
@@ -34,10 +39,32 @@ static inline box fitted_box(const image_prep *prep, const labelled_picture *pic
                             prep->width, prep->height);
 }
 
-bool glia_detect_read(job *j, glia_error *error);
+static inline box *proposals_of(const detection *t, size_t example) {
+    return t->proposals + example * (size_t)t->search.count;
+}
+
+/* How pictures are prepared and varied. */
+extern const glia_setting glia_detect_settings[];
+
+/* A task's `read`, `imagine` and `free`, for a zeroed state that starts the job's. */
+bool glia_detect_prepare(job *j, detection *t, glia_error *error);
+bool glia_detect_imagine(job *j, detection *t, glia_error *error);
+void glia_detection_free(detection *t);
+
+/* The network's settings of selective search, if it has them. */
+search_options glia_detect_search_options(const job *j);
+
+/* Fills `proposals`, and says how many of the training objects they cover. */
+bool glia_detect_search(job *j, detection *t, glia_error *error);
+
+/* The job's `last_stage`, for a network that takes the setting "cost". */
+bool glia_detect_fit_svms(job *j, glia_error *error);
 
 /* The smallest input in which the small objects of every class can still be made out. */
 bool glia_detect_suggest_size(const detection *t, image_prep *prep, glia_error *error);
+
+/* The input in which the usual line of text is this high. */
+bool glia_detect_size_for_lines(const detection *t, double height, image_prep *prep, glia_error *error);
 
 /* Clusters the training objects' sizes into the setting "anchors". */
 bool glia_detect_fit_anchors(job *j, const detection *t, glia_error *error);
@@ -46,6 +73,10 @@ bool glia_detect_fit_anchors(job *j, const detection *t, glia_error *error);
 typedef bool answer_visitor(job *j, size_t example, const glia_answer *answer, void *user, glia_error *error);
 bool glia_detect_visit(job *j, example_list examples, double threshold, answer_visitor *each, void *user,
                        glia_error *error);
+
+/* Adds the picture, at most `side` pixels each way, with these boxes on it. */
+bool glia_detect_show(const detection *t, const labelled_picture *picture, const glia_box *boxes, size_t count,
+                      int side, page *p, glia_error *error);
 
 bool glia_detect_score(job *j, bool full, json_t *scores, glia_error *error);
 bool glia_detect_report(job *j, page *p, glia_error *error);

@@ -3,9 +3,12 @@
 #include "base/error.h"
 #include "base/shape.h"
 #include "formats/json.h"
+#include "graph/context.h"
+#include "tasks/detect/lines.h"
 #include "tasks/image_predictor.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +25,18 @@ static box back_through(const float *b, image_view view, const image_prep *prep)
                  (float)(view.y + b[3] * down)};
 }
 
-bool glia_detector_open(detector *d, const json_t *record, const glia_graph *graph, glia_error *error) {
+static bool recall_search(const json_t *search, const glia_settings *settings, search_options *options,
+                          glia_error *error) {
+    double count = glia_settings_number(settings, "proposals", glia_json_get_number(search, "proposals", 0));
+    double grain = glia_json_get_number(search, "grain", 0);
+    if (!(count >= 1 && count <= MOST_PROPOSALS && grain >= 1 && grain <= MOST_GRAIN))
+        return glia_fail(error, GLIA_ERROR_DATA, "the record's \"search\" is missing or out of range");
+    *options = (search_options){(int)count, (int)grain};
+    return true;
+}
+
+bool glia_detector_open(detector *d, const json_t *record, const glia_graph *graph, const glia_settings *settings,
+                        glia_error *error) {
     enum { MOST = 1 << 20 };
     const glia_tensor *output = graph ? glia_find_output(graph, "detections") : NULL;
     int64_t count = glia_dim(output, 1), cells = glia_dim(output, 2) - DETECTION_COLUMNS;
@@ -30,10 +44,52 @@ bool glia_detector_open(detector *d, const json_t *record, const glia_graph *gra
     if (glia_shape_of(output).rank != 3 || count < 1 || count > MOST || (int64_t)side * side != cells)
         return glia_fail(error, GLIA_ERROR_DATA, "its graph gives no detections");
     *d = (detector){.classes = json_object_get(record, "classes"),
-                    .threshold = (float)glia_json_get_number(json_object_get(record, "validation"), "threshold", 0.5),
+                    .threshold = (float)glia_settings_number(settings, "threshold", label_threshold(record)),
                     .count = (int)count,
-                    .mask_side = side};
-    return glia_image_prep_from_json(json_object_get(record, "image"), &d->prep, error);
+                    .mask_side = side,
+                    .joins = !side && json_is_true(json_object_get(record, "slices"))};
+    return glia_image_prep_from_json(json_object_get(record, "image"), &d->prep, error) &&
+           (!glia_find_input(graph, PROPOSALS_INPUT) ||
+            recall_search(json_object_get(record, "search"), settings, &d->search, error));
+}
+
+/* ---- Running ---- */
+
+typedef struct {
+    const image_prep *prep;
+    const float *values;
+    search_options options;
+    box *boxes;
+    atomic_bool failed;
+} searching;
+
+static void search_picture(void *job, int64_t index, int thread) {
+    (void)thread;
+    searching *s = job;
+    if (!glia_selective_search(s->prep, s->values + (size_t)index * image_prep_count(s->prep), s->options,
+                               s->boxes + index * s->options.count, NULL))
+        s->failed = true;
+}
+
+bool glia_search_pictures(const image_prep *prep, const float *values, size_t count, search_options options, box *boxes,
+                          thread_pool *pool, glia_error *error) {
+    searching s = {prep, values, options, boxes};
+    glia_pool_run(pool, search_picture, &s, (int64_t)count);
+    return !s.failed || glia_fail_memory(error);
+}
+
+const float *glia_detector_run(const detector *d, const glia_graph *graph, glia_context *context, const float *values,
+                               const box *proposals, size_t count, glia_error *error) {
+    glia_feed feeds[] = {{glia_find_input(graph, "image"), {GLIA_FLOAT32, image_batch_shape(&d->prep, count), values}},
+                         {glia_find_input(graph, PROPOSALS_INPUT),
+                          {GLIA_FLOAT32, {3, {(int64_t)count, d->search.count, 4}}, proposals}}};
+    glia_tensor *output = glia_find_output(graph, "detections");
+    glia_array result;
+    bool ok = glia_run(context, &(glia_call){feeds, proposals ? 2 : 1, &output, 1}, &result, error) &&
+              ((result.type == GLIA_FLOAT32 && result.shape.dims[0] == (int64_t)count) ||
+               glia_fail(error, GLIA_ERROR_DATA, "the model's graph gives %s for %zu pictures",
+                         glia_shape_text(result.shape).text, count));
+    return ok ? result.data : NULL;
 }
 
 /* ---- Masks ---- */
@@ -85,7 +141,8 @@ bool glia_detector_answer(const detector *d, const float *detections, int width,
     glia_box *boxes = glia_region_allocate(memory, (size_t)d->count, sizeof *boxes);
     image_view view = glia_image_prep_view(&d->prep, width, height);
     outline mask = {width, height};
-    bool ok = boxes || glia_fail_memory(error);
+    bool ok = (boxes || glia_fail_memory(error)) &&
+              (!d->joins || (detections = glia_join_slices(detections, (size_t)d->count, memory, error)));
     *answer = (glia_answer){.boxes = boxes};
     for (size_t i = 0; ok && i < (size_t)d->count; i++) {
         const float *row = detections + i * (detector_width(d) / (size_t)d->count);
@@ -112,20 +169,22 @@ bool glia_detector_answer(const detector *d, const float *detections, int width,
     return ok;
 }
 
+/* The regions of one picture are a large batch already. */
 bool glia_detect(glia_predictor *predictor, const detector *d, const float *values, const glia_pixels *pictures,
                  size_t count, glia_answer *answers, glia_error *error) {
-    const glia_graph *graph = predictor->model->file.graph;
-    glia_feed feed = {glia_find_input(graph, "image"), {GLIA_FLOAT32, image_batch_shape(&d->prep, count), values}};
-    glia_tensor *output = glia_find_output(graph, "detections");
-    glia_array result;
-    bool ok = glia_run(predictor->context, &(glia_call){&feed, 1, &output, 1}, &result, error) &&
-              ((result.type == GLIA_FLOAT32 && result.shape.dims[0] == (int64_t)count) ||
-               glia_fail(error, GLIA_ERROR_DATA, "the model's graph gives %s for %zu pictures",
-                         glia_shape_text(result.shape).text, count));
-    for (size_t i = 0; ok && i < count; i++)
-        ok = !pictures[i].width ||
-             glia_detector_answer(d, (const float *)result.data + i * detector_width(d), pictures[i].width,
-                                  pictures[i].height, &predictor->scratch, &answers[i], error);
+    size_t boxes = (size_t)d->search.count, each = boxes ? 1 : count;
+    box *proposals = boxes ? glia_predictor_scratch(predictor, count, boxes * sizeof *proposals, error) : NULL;
+    bool ok = !boxes || (proposals && glia_search_pictures(&d->prep, values, count, d->search, proposals,
+                                                           glia_context_pool(predictor->context), error));
+    for (size_t done = 0; ok && done < count; done += each) {
+        const float *rows = glia_detector_run(d, predictor->model->file.graph, predictor->context,
+                                              values + done * image_prep_count(&d->prep),
+                                              boxes ? proposals + done * boxes : NULL, each, error);
+        ok = rows != NULL;
+        for (size_t i = done; ok && i < done + each; i++, rows += detector_width(d))
+            ok = !pictures[i].width || glia_detector_answer(d, rows, pictures[i].width, pictures[i].height,
+                                                            &predictor->scratch, &answers[i], error);
+    }
     return ok;
 }
 
@@ -134,17 +193,17 @@ bool glia_detect(glia_predictor *predictor, const detector *d, const float *valu
 static const glia_setting settings[] = {
     IMAGE_SIZE_SETTINGS,
     {"threshold", GLIA_SETTING_NUMBER, NULL, "the least score of a box; by default, the best on validation", 0, 1},
+    {"proposals", GLIA_SETTING_INTEGER, NULL, "the boxes that selective search gives", 1, MOST_PROPOSALS},
     {"format", GLIA_SETTING_TEXT, NULL, "what predict writes", .choices = "coco|yolo|pictures"},
     {0},
 };
 
 static bool open_model(glia_model *model, glia_error *error) {
     detector *d = model->state = glia_allocate(1, sizeof *d, error);
-    if (!d || !glia_image_model_open(model, &d->prep, error) ||
-        !glia_detector_open(d, model->file.record, model->file.graph, error))
-        return false;
-    d->threshold = (float)glia_settings_number(model->settings, "threshold", d->threshold);
-    return true;
+    return d && glia_image_model_open(model, &d->prep, error) &&
+           glia_detector_open(d, model->file.record, model->file.graph, model->settings, error) &&
+           (d->search.count || !glia_settings_text(model->settings, "proposals", NULL) ||
+            glia_fail(error, GLIA_ERROR_ARGUMENT, "its network takes no proposals from selective search"));
 }
 
 static bool answer_chunk(glia_predictor *predictor, const float *values, const glia_pixels *pictures, size_t count,

@@ -2,9 +2,13 @@
 #ifndef GLIA_TASKS_DETECT_DETECTOR_H
 #define GLIA_TASKS_DETECT_DETECTOR_H
 
+#include "base/pool.h"
 #include "data/image_prep.h"
 #include "data/outline.h"
+#include "data/proposals/search.h"
 #include "tasks/predictor.h"
+
+#define PROPOSALS_INPUT "proposals"
 
 enum { DETECTION_COLUMNS = 6 }; /* before those of its mask */
 
@@ -12,12 +16,24 @@ typedef struct {
     image_prep prep;
     const json_t *classes;
     float threshold;
-    int count;     /* of detections in each picture */
-    int mask_side; /* 0 if the network gives no masks */
+    int count;             /* of detections in each picture */
+    int mask_side;         /* 0 if the network gives no masks */
+    bool joins;            /* the network's detections are slices of lines */
+    search_options search; /* with a count of 0 unless the network takes proposals */
 } detector;
 
-/* Both are untrusted, and must outlive the detector. */
-bool glia_detector_open(detector *d, const json_t *record, const glia_graph *graph, glia_error *error);
+/* The record and the graph are untrusted, and must outlive the detector. The settings are "threshold" and "proposals".
+ */
+bool glia_detector_open(detector *d, const json_t *record, const glia_graph *graph, const glia_settings *settings,
+                        glia_error *error);
+
+/* Fills `boxes` [count, options.count] for prepared pictures. */
+bool glia_search_pictures(const image_prep *prep, const float *values, size_t count, search_options options, box *boxes,
+                          thread_pool *pool, glia_error *error);
+
+/* The detections of prepared pictures, which last until the context's next run. */
+const float *glia_detector_run(const detector *d, const glia_graph *graph, glia_context *context, const float *values,
+                               const box *proposals, size_t count, glia_error *error);
 
 /* Floats in one picture's detections. */
 static inline size_t detector_width(const detector *d) {

@@ -63,7 +63,7 @@ static void word_caption(const glia_box *b, char *text, size_t size) {
         snprintf(text + used, size - (size_t)used, " %ld%%", lroundf(100 * b->score));
 }
 
-/* It is left out where it would be far wider than the box, as it would hide the neighbours. */
+/* It is left out where it would be far wider than the box or nearly as high, as it would hide the neighbours. */
 static void draw_caption(const image *picture, box b, const glia_box *found, float scale) {
     enum { LINE = 10, MOST_STROKES = 400 };
     struct {
@@ -73,7 +73,7 @@ static void draw_caption(const image *picture, box b, const glia_box *found, flo
     word_caption(found, text, sizeof text);
     float width = scale * (float)(stb_easy_font_width(text) + 2), top = roundf(fmaxf(b.y1 - LINE * scale, 0));
     float left = roundf(fmaxf(fminf(b.x1, (float)picture->width - width), 0));
-    if (width > 3 * (b.x2 - b.x1))
+    if (!*found->label || width > 3 * (b.x2 - b.x1) || 1.5F * LINE * scale > b.y2 - b.y1)
         return;
     fill_box(picture, (box){left, top, left + width, top + LINE * scale}, colour_of(found), 1);
     for (int i = stb_easy_font_print(1, 1, text, NULL, corners, sizeof corners); i-- > 0;)
@@ -124,7 +124,8 @@ bool glia_draw_boxes(const void *bytes, size_t size, const image_prep *prep, int
         outline mask = outline_of(&boxes[i], full.width, full.height);
         if (mask.count)
             draw_mask(drawn, b, &mask, colour_of(&boxes[i]));
-        draw_frame(drawn, b, b.x2 - b.x1 > 40 * scale ? 2 * scale : scale, colour_of(&boxes[i]));
+        draw_frame(drawn, b, fminf(b.x2 - b.x1, 2 * (b.y2 - b.y1)) > 40 * scale ? 2 * scale : scale,
+                   colour_of(&boxes[i]));
         if (boxes[i].label)
             draw_caption(drawn, b, &boxes[i], scale);
     }

@@ -4,8 +4,10 @@
 #include "base/error.h"
 #include "base/monitor.h"
 #include "base/random.h"
+#include "data/boxes/icdar.h"
 #include "graph/context.h"
 #include "tasks/classify/classes.h"
+#include "tasks/detect/linear_models.h"
 #include "tasks/image_job.h"
 #include "train/job.h"
 
@@ -35,7 +37,7 @@ static void keep_part(const job *j, annotations *labels, size_t first, data_part
 static bool read_labels(job *j, detection *t, glia_error *error) {
     annotations *labels = &t->labels;
     bool ok = true;
-    for (size_t i = 0; ok && j->trained && i < glia_classes_count(j); i++)
+    for (size_t i = 0; ok && j->trained && !t->pages && i < glia_classes_count(j); i++)
         ok = glia_annotations_class(labels, glia_classes_name(j, i), error) >= 0;
     if (!ok || !glia_annotations_read(labels, j->data, j->settings, t->masks, &j->notes, error))
         return false;
@@ -69,12 +71,20 @@ static bool check_masks(job *j, detection *t, glia_error *error) {
                                "%s has boxes alone, and this network needs polygons or run-length masks too", j->data);
 }
 
+static bool check_lines(const job *j, const detection *t, glia_error *error) {
+    for (const labelled_picture *p = t->labels.pictures; p < t->labels.pictures + t->labels.count; p++)
+        if (p->count && !p->objects->line)
+            return glia_fail(error, GLIA_ERROR_DATA, "%s has boxes with no texts; %s needs ICDAR's labels", p->path,
+                             glia_json_get_text(j->record, "network", "reading pages"));
+    return true;
+}
+
 static bool open_pictures(job *j, detection *t, glia_error *error) {
     glia_annotations_free(&t->labels);
     glia_image_set_free(t->set);
     glia_notes_free(&j->notes);
     t->set = NULL;
-    if (!read_labels(j, t, error) || (t->masks && !check_masks(j, t, error)))
+    if (!read_labels(j, t, error) || (t->masks && !check_masks(j, t, error)) || (t->pages && !check_lines(j, t, error)))
         return false;
     const char **paths = (const char **)glia_allocate(t->labels.count, sizeof *paths, error);
     for (size_t i = 0; paths && i < t->labels.count; i++) {
@@ -100,6 +110,24 @@ static bool is_left_open(const job *j, const char *key) {
     return glia_network_takes(j->network, key) && !glia_settings_text(j->settings, key, NULL);
 }
 
+/* What a network needs beside its graph is told by the settings that it takes. */
+static bool suit_network(job *j, detection *t, glia_error *error) {
+    const double cells_per_line = 2;
+    t->masks = glia_network_takes(j->network, "mask_size");
+    t->joins = glia_network_takes(j->network, "cell");
+    t->search = glia_detect_search_options(j);
+    j->last_stage = glia_network_takes(j->network, "cost") ? glia_detect_fit_svms : NULL;
+    t->prep.width = j->recipe.width;
+    t->prep.height = j->recipe.height;
+    return (!j->last_stage || glia_linear_models_check(error)) &&
+           (!t->search.count ||
+            glia_json_set(j->record, "search",
+                          json_pack("{sisi}", "proposals", t->search.count, "grain", t->search.grain), error)) &&
+           (!t->joins || (glia_json_set(j->record, "slices", json_true(), error) &&
+                          glia_detect_size_for_lines(t, cells_per_line * glia_settings_number(j->settings, "cell", 1),
+                                                     &t->prep, error)));
+}
+
 static bool choose(job *j, detection *t, glia_error *error) {
     enum { FEWEST_DETECTIONS = 100, MOST_DETECTIONS = 10000 };
     image_prep *prep = &t->prep;
@@ -114,10 +142,9 @@ static bool choose(job *j, detection *t, glia_error *error) {
                                 (int)t->labels.classes.exact.count,
                                 (int64_t)count_training(t),
                                 glia_settings_text(j->settings, "size", NULL) != NULL};
-    if (!glia_job_choose(j, "ssd", error))
+    const char *suggested = t->pages ? "ctpn-crnn" : strcmp(t->labels.format, ICDAR_FORMAT) ? "ssd" : "ctpn";
+    if (!glia_job_choose(j, suggested, error) || !suit_network(j, t, error))
         return false;
-    prep->width = j->recipe.width;
-    prep->height = j->recipe.height;
     float detections = fminf(fmaxf(FEWEST_DETECTIONS, ceilf(1.25F * (float)t->most_objects)), MOST_DETECTIONS);
     if (!glia_job_follow_weights(j, prep, error) || !glia_image_settings_apply(j->settings, prep, error) ||
         !glia_job_settle(j, "shift", &j->recipe.shift, error) ||
@@ -137,7 +164,6 @@ static bool choose(job *j, detection *t, glia_error *error) {
                                  .mirror = glia_settings_flag(j->settings, "mirror", false),
                                  .zoom = glia_settings_number(j->settings, "zoom", 1),
                                  .light = glia_settings_number(j->settings, "light", 1)};
-    t->masks = glia_network_takes(j->network, "mask_size");
     return glia_image_prep_check(prep, error);
 }
 
@@ -204,8 +230,9 @@ static class_census *take_census(job *j, const detection *t, example_list exampl
         const labelled_picture *p = picture_of(t, examples.items[i]);
         for (const labelled_object *o = p->objects; o < p->objects + p->count; o++) {
             class_census *c = &census[o->label];
-            const float corners[] = {o->box.x1, o->box.y1, o->box.x2, o->box.y2, (float)o->label, o->ignored};
-            j->fingerprint = hash_bytes(j->fingerprint, corners, sizeof corners);
+            const float corners[] = {o->box.x1, o->box.y1, o->box.x2, o->box.y2};
+            j->fingerprint =
+                hash_bytes(random_key(j->fingerprint, 2 * (uint64_t)o->label + o->ignored), &o->box, sizeof o->box);
             if (o->ignored)
                 continue;
             c->pictures += !c->objects++ || c->last_picture != i;
@@ -300,24 +327,24 @@ static bool prepare(job *j, detection *t, glia_error *error) {
                (t->labels.classes.exact.count || glia_fail(error, GLIA_ERROR_DATA, "%s labels no object", j->data)) &&
                choose(j, t, error) && (!t->masks || open_pictures(j, t, error));
     detector d;
-    if (!glia_detector_open(&d, j->record, j->graph, error))
+    if (!glia_detector_open(&d, j->record, j->graph, j->settings, error))
         return false;
     t->prep = d.prep;
     t->masks = d.mask_side > 0;
+    t->search = d.search;
     return open_pictures(j, t, error);
 }
 
-bool glia_detect_read(job *j, glia_error *error) {
-    detection *t = j->state = glia_allocate(1, sizeof *t, error);
-    if (!t || !prepare(j, t, error) ||
-        !glia_image_set_load(t->set, &t->prep, (image_load_options){0, show_loading, j}, glia_context_pool(j->context),
-                             &j->notes, error))
+bool glia_detect_prepare(job *j, detection *t, glia_error *error) {
+    if (!prepare(j, t, error) || !glia_image_set_load(t->set, &t->prep, (image_load_options){0, show_loading, j},
+                                                      glia_context_pool(j->context), &j->notes, error))
         return false;
     if (j->trained)
-        return split(j, t, error) && check_classes(j, t, error);
+        return split(j, t, error) && (t->pages || check_classes(j, t, error)) &&
+               (!t->search.count || glia_detect_search(j, t, error));
     if (t->masks)
         j->score = "mask_map";
     return describe(j, t, error) && split(j, t, error) && record(j, t, error) &&
            (!is_left_open(j, "anchors") || glia_detect_fit_anchors(j, t, error)) &&
-           (!t->masks || shrink_masks(j, t, error));
+           (!t->masks || shrink_masks(j, t, error)) && (!t->search.count || glia_detect_search(j, t, error));
 }

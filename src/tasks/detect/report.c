@@ -10,12 +10,12 @@
 
 enum { SHOWN_SIDE = 448, SHOWN_PICTURES = 12, QUALITY = 88, MOST_CURVES = 8 };
 
-static bool show_boxes(const detection *t, const labelled_picture *picture, const glia_box *boxes, size_t count,
-                       page *p, glia_error *error) {
+bool glia_detect_show(const detection *t, const labelled_picture *picture, const glia_box *boxes, size_t count,
+                      int side, page *p, glia_error *error) {
     size_t size;
     image drawn = {0};
     void *file = glia_read_file(picture->path, MAX_IMAGE_FILE_BYTES, &size, error), *jpeg = NULL, *png = NULL;
-    bool ok = file && glia_draw_boxes(file, size, &t->prep, SHOWN_SIDE, boxes, count, &drawn, error) &&
+    bool ok = file && glia_draw_boxes(file, size, &t->prep, side, boxes, count, &drawn, error) &&
               ((jpeg = glia_image_encode_jpeg(&drawn, QUALITY, &size, NULL)) ||
                (png = glia_image_encode_png(&drawn, &size, error)));
     if (ok)
@@ -36,7 +36,7 @@ static bool show_truth(const detection *t, const labelled_picture *picture, page
                               o->box.y1,    o->box.x2,        o->box.y2, (const uint32_t *)o->mask.runs,
                               o->mask.count};
     }
-    bool ok = boxes && show_boxes(t, picture, boxes, picture->count, p, error);
+    bool ok = boxes && glia_detect_show(t, picture, boxes, picture->count, SHOWN_SIDE, p, error);
     free(boxes);
     return ok;
 }
@@ -131,7 +131,7 @@ static bool show_answer(job *j, size_t example, const glia_answer *answer, void 
     g->next++;
     fputs("<figure>", g->page->stream);
     bool ok = show_truth(t, picture, g->page, error) &&
-              show_boxes(t, picture, answer->boxes, answer->box_count, g->page, error);
+              glia_detect_show(t, picture, answer->boxes, answer->box_count, SHOWN_SIDE, g->page, error);
     end_figure(g->page, picture, remark);
     return ok;
 }

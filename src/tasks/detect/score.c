@@ -11,7 +11,7 @@ bool glia_detect_visit(job *j, example_list examples, double threshold, answer_v
                        glia_error *error) {
     enum { MOST_FLOATS = 1 << 24 }; /* held at once */
     detector d;
-    if (!glia_detector_open(&d, j->record, j->graph, error))
+    if (!glia_detector_open(&d, j->record, j->graph, j->settings, error))
         return false;
     d.threshold = (float)threshold;
     int64_t most = round_up(divide_up(MOST_FLOATS, (int64_t)detector_width(&d)), j->recipe.batch);
@@ -86,7 +86,7 @@ static bool list_classes(const detection *t, json_t *scores, glia_error *error) 
 /* Validation chooses the threshold, which the record then keeps with the scores. Evaluating only applies it. */
 static bool set_operating_point(job *j, detection *t, json_t *scores, glia_error *error) {
     detector d;
-    if (!glia_detector_open(&d, j->record, j->graph, error))
+    if (!glia_detector_open(&d, j->record, j->graph, j->settings, error))
         return false;
     t->threshold =
         j->trained ? glia_settings_number(j->settings, "threshold", d.threshold) : glia_tally_threshold(&t->boxes);

@@ -76,6 +76,30 @@ bool glia_detect_suggest_size(const detection *t, image_prep *prep, glia_error *
     return ok;
 }
 
+static int by_height(const void *a, const void *b) {
+    const extent *x = a, *y = b;
+    return (x->logs[1] > y->logs[1]) - (x->logs[1] < y->logs[1]);
+}
+
+bool glia_detect_size_for_lines(const detection *t, double height, image_prep *prep, glia_error *error) {
+    const double most_scale = 2, most_side = 1280;
+    size_t count = 0, *per_class = glia_allocate(t->labels.classes.exact.count, sizeof *per_class, error);
+    image_prep usual = glia_image_set_suggest(t->set, MAX_IMAGE_SIDE);
+    extent *extents =
+        per_class ? list_extents(t, &usual, (example_list){NULL, t->set->count}, &count, per_class, error) : NULL;
+    bool ok = extents != NULL;
+    if (ok && count) {
+        qsort(extents, count, sizeof *extents, by_height);
+        double scale = fmin(fmin(height / exp(extents[count / 2].logs[1]), most_scale),
+                            most_side / sqrt((double)usual.width * usual.height));
+        prep->width = whole_cells(usual.width * scale);
+        prep->height = whole_cells(usual.height * scale);
+    }
+    free(extents);
+    free(per_class);
+    return ok;
+}
+
 /* ---- Anchors, by k-means on the logarithms ---- */
 
 static void move_centres(const extent *extents, size_t count, extent *centres) {

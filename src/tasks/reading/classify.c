@@ -106,7 +106,7 @@ static bool imagine(job *j, glia_error *error) {
 }
 
 static glia_loss build(job *j, glia_scope scope) {
-    glia_tensor *x = glia_strips_input(&((const audio_task *)j->state)->examples.reader, scope.graph);
+    glia_tensor *x = glia_strips_input(&((const audio_task *)j->state)->examples, scope.graph);
     return glia_classes_build(j, scope, glia_concat((glia_tensor *[]){x, x, x}, j->problem.channels == 3 ? 3 : 1, 1));
 }
 

@@ -264,13 +264,6 @@ static void close_model(void *state) {
     free(state);
 }
 
-#define DECODING_SETTINGS \
-    {"beam",    GLIA_SETTING_INTEGER, NULL, "the texts that decoding keeps in play; 1 takes each step's likeliest", 1, \
-     MOST_BEAMS}, \
-    { \
-        "words", GLIA_SETTING_TEXT, NULL, \
-            "spell only the words in this file, or with \"training\" those of the transcripts" \
-    }
 static const glia_setting line_settings[] = {DECODING_SETTINGS, {0}};
 static const glia_setting speech_settings[] = {DECODING_SETTINGS, WINDOW_SETTING, {0}};
 

@@ -30,7 +30,7 @@ static double percentile(double *values, size_t count, size_t percent) {
 }
 
 /* If nothing can be measured, loading says why. */
-static strip_survey survey_of(const strip_set *set, bool audio) {
+strip_survey glia_strips_survey(const strip_set *set, bool audio) {
     double lengths[SURVEYED], sizes[SURVEYED], rooms[SURVEYED], total = 0;
     size_t count = 0, tries = set->own < SURVEYED ? set->own : SURVEYED;
     for (size_t i = 0; i < tries; i++) {
@@ -54,7 +54,7 @@ bool glia_strips_list(job *j, strip_set *set, bool classes, strip_survey *survey
         return false;
     j->problem.examples = (int64_t)(set->own = set->list.count);
     if (!j->trained)
-        *survey = survey_of(set, options.audio);
+        *survey = glia_strips_survey(set, options.audio);
     return !j->validation || glia_listing_read(&set->list, j->validation, options, error);
 }
 
@@ -108,27 +108,34 @@ static bool has_groups(const job *j, const strip_set *set) {
     return changes >= FEWEST_PAGES || glia_settings_text(j->settings, "group", NULL);
 }
 
-bool glia_strips_split(job *j, strip_examples *e, const int32_t *strata, glia_error *error) {
+bool glia_strips_measure(job *j, strip_examples *e, glia_error *error) {
     const strip_set *set = &e->set;
-    size_t count = set->list.count;
-    uint64_t *groups = glia_allocate(count, sizeof *groups, error);
-    bool ok = groups && (e->lengths = glia_allocate(count, sizeof *e->lengths, error));
-    for (size_t i = 0; ok && i < count; i++) {
-        groups[i] = set->list.items[i].group ? set->list.items[i].group : set->hashes[i];
+    if (!(e->lengths = glia_allocate(set->list.count, sizeof *e->lengths, error)))
+        return false;
+    for (size_t i = 0; i < set->list.count; i++)
         e->lengths[i] = (int32_t)set->strips[i].length;
-    }
-    ok = ok &&
-         glia_job_split(
-             j, (split_keys){count, count - set->own, strata, set->hashes, has_groups(j, set) ? groups : NULL}, error);
-    for (size_t i = 0; ok && i < j->train.count; i++) {
+    for (size_t i = 0; i < j->train.count; i++) {
         const char *text = set->list.items[j->train.items[i]].text;
         e->longest = max64(e->longest, e->lengths[j->train.items[i]]);
         j->fingerprint = hash_bytes(j->fingerprint, text, strlen(text));
     }
     j->lengths = set->prep.fixed ? NULL : e->lengths;
     j->augments = true;
+    return true;
+}
+
+bool glia_strips_split(job *j, strip_examples *e, const int32_t *strata, glia_error *error) {
+    const strip_set *set = &e->set;
+    size_t count = set->list.count;
+    uint64_t *groups = glia_allocate(count, sizeof *groups, error);
+    for (size_t i = 0; groups && i < count; i++)
+        groups[i] = set->list.items[i].group ? set->list.items[i].group : set->hashes[i];
+    bool ok =
+        groups &&
+        glia_job_split(
+            j, (split_keys){count, count - set->own, strata, set->hashes, has_groups(j, set) ? groups : NULL}, error);
     free(groups);
-    return ok;
+    return ok && glia_strips_measure(j, e, error);
 }
 
 static int by_name(const void *a, const void *b) {
@@ -159,15 +166,23 @@ void glia_strips_free(strip_examples *e) {
 
 /* ---- Batches ---- */
 
-glia_tensor *glia_strips_input(const strip_reader *r, glia_graph *graph) {
+glia_tensor *glia_strips_array(const strip_examples *e, glia_graph *graph, const char *name, glia_type type,
+                               const char *more) {
+    char dims[64];
+    snprintf(dims, sizeof dims, "%s%s", e->batch_name ? e->batch_name : "batch", more);
+    return glia_input(graph, name, type, dims);
+}
+
+glia_tensor *glia_strips_input(const strip_examples *e, glia_graph *graph) {
+    const strip_reader *r = &e->reader;
     char dims[48];
     if (r->prep.fixed)
-        snprintf(dims, sizeof dims, "batch,%d,%d", r->prep.window, r->prep.features);
+        snprintf(dims, sizeof dims, ",%d,%d", r->prep.window, r->prep.features);
     else
-        snprintf(dims, sizeof dims, "batch,time,%d", r->prep.features);
-    glia_tensor *frames = glia_input(graph, FRAMES_INPUT, GLIA_FLOAT32, dims);
+        snprintf(dims, sizeof dims, ",time,%d", r->prep.features);
+    glia_tensor *frames = glia_strips_array(e, graph, FRAMES_INPUT, GLIA_FLOAT32, dims);
     if (uses_ctc(r))
-        glia_input(graph, LENGTHS_INPUT, GLIA_INT32, "batch");
+        glia_strips_array(e, graph, LENGTHS_INPUT, GLIA_INT32, "");
     frames = glia_reshape(frames, (glia_shape){4, {GLIA_DIM_OF(0), GLIA_DIM_OF(1), r->prep.features, 1}}, NULL);
     return glia_permute(frames, (int[]){0, 3, 1, 2});
 }

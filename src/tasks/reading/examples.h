@@ -19,8 +19,9 @@
 typedef struct {
     strip_set set;
     strip_reader reader;
-    int32_t *lengths; /* [examples] */
-    int64_t longest;  /* of the training examples */
+    int32_t *lengths;       /* [examples] */
+    int64_t longest;        /* of the training examples */
+    const char *batch_name; /* of the inputs' first dimension, if it is not "batch" */
 } strip_examples;
 
 /* Of a sample of the data. A line's length is in its own heights, and a recording's in seconds. */
@@ -33,6 +34,8 @@ typedef struct {
 /* Lists the data and any validation data. `survey` is filled unless `trained`. */
 bool glia_strips_list(job *j, strip_set *set, bool classes, strip_survey *survey, glia_error *error);
 
+strip_survey glia_strips_survey(const strip_set *set, bool audio);
+
 /* For recordings: the rate, bands and window that the settings give, or else these. */
 strip_prep glia_strips_suggest(const job *j, strip_kind kind, strip_survey survey, double seconds);
 
@@ -42,14 +45,21 @@ bool glia_strips_settle(job *j, strip_prep *prep, glia_error *error);
 /* Loads the set, and says what it holds. */
 bool glia_strips_load(job *j, strip_set *set, bool must_fit, glia_error *error);
 
-/* Splits, and fills `lengths` and `longest`. `strata` may be NULL. */
+/* Fills `lengths` and `longest`, once the job has its training examples. */
+bool glia_strips_measure(job *j, strip_examples *e, glia_error *error);
+
+/* Splits, and measures. `strata` may be NULL. */
 bool glia_strips_split(job *j, strip_examples *e, const int32_t *strata, glia_error *error);
 
 /* The names of the listing's classes in order, among its first `count` items. Free the array. */
 const char **glia_strips_classes(const listing *list, size_t count, size_t *class_count, glia_error *error);
 
+/* Adds an input whose first dimension counts the examples, and whose others are `more`, such as ",time". */
+glia_tensor *glia_strips_array(const strip_examples *e, glia_graph *graph, const char *name, glia_type type,
+                               const char *more);
+
 /* Adds the inputs, and returns the frames as [batch, 1, time, features]. */
-glia_tensor *glia_strips_input(const strip_reader *r, glia_graph *graph);
+glia_tensor *glia_strips_input(const strip_examples *e, glia_graph *graph);
 bool glia_strips_fill(job *j, const strip_examples *e, batch *b, glia_error *error);
 
 /* Runs the held-out examples, and hands `take` the logits of each, with its place among them. */

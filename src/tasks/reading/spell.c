@@ -171,6 +171,12 @@ static void warn_of_unknown(const job *j, const strip_examples *e) {
             }
 }
 
+static void count_labels(const job *j, spelling_task *t) {
+    for (size_t i = 0; i < j->train.count; i++)
+        t->most_labels =
+            max64(t->most_labels, glia_spell(NULL, t->examples.set.list.items[j->train.items[i]].text, NULL));
+}
+
 static bool read_data(job *j, glia_error *error) {
     spelling_task *t = j->state = glia_allocate(1, sizeof *t, error);
     strip_examples *e = t ? &t->examples : NULL;
@@ -187,17 +193,29 @@ static bool read_data(job *j, glia_error *error) {
          (j->trained ||
           (record_alphabet(j, &e->set.list, error) && (reads_lines(j) || record_words(j, &e->set.list, error)))) &&
          glia_reader_open(&e->reader, j->record, j->settings, error);
-    for (size_t i = 0; ok && i < j->train.count; i++)
-        t->most_labels = max64(t->most_labels, glia_spell(NULL, e->set.list.items[j->train.items[i]].text, NULL));
-    if (ok)
+    if (ok) {
+        count_labels(j, t);
         warn_of_unknown(j, e);
+    }
     return ok;
 }
 
-static bool imagine(job *j, glia_error *error) {
-    spelling_task *t = j->state = glia_allocate(1, sizeof *t, error);
-    if (!t)
+bool glia_spelling_learn_all(job *j, glia_error *error) {
+    spelling_task *t = j->state;
+    strip_set *set = &t->examples.set;
+    set->own = set->list.count;
+    if (!suggest(j, glia_strips_survey(set, false), &set->prep, error) || !settle(j, set, error) ||
+        !glia_strips_load(j, set, true, error) || !(j->train.items = glia_allocate(set->own, sizeof(size_t), error)))
         return false;
+    for (; j->train.count < set->own; j->train.count++)
+        j->train.items[j->train.count] = j->train.count;
+    count_labels(j, t);
+    return glia_strips_measure(j, &t->examples, error) && record_alphabet(j, &set->list, error) &&
+           glia_reader_open(&t->examples.reader, j->record, j->settings, error);
+}
+
+bool glia_spelling_imagine(job *j, glia_error *error) {
+    spelling_task *t = j->state;
     strip_reader *r = &t->examples.reader;
     if (j->trained)
         return glia_reader_open(r, j->record, j->settings, error) &&
@@ -211,6 +229,10 @@ static bool imagine(job *j, glia_error *error) {
     return true;
 }
 
+static bool imagine(job *j, glia_error *error) {
+    return (j->state = glia_allocate(1, sizeof(spelling_task), error)) && glia_spelling_imagine(j, error);
+}
+
 /* ---- Learning ---- */
 
 static glia_tensor *as_rows(glia_tensor *logits) {
@@ -220,9 +242,9 @@ static glia_tensor *as_rows(glia_tensor *logits) {
 /* Given texts of one length, a network soon learns to spell at fixed steps without looking, and CTC then teaches it
  * little. So while the loss is above 1, each step also learns the character that even spacing would put there: a flat
  * start, as hidden Markov models have. The blank has no part in it. */
-static glia_loss with_flat_start(glia_loss loss, glia_tensor *logits) {
+static glia_loss with_flat_start(const strip_examples *e, glia_loss loss, glia_tensor *logits) {
     glia_graph *graph = glia_graph_of(logits);
-    glia_tensor *one = glia_scalar(graph, 1), *spaced = glia_input(graph, "spaced", GLIA_INT32, "batch,steps");
+    glia_tensor *one = glia_scalar(graph, 1), *spaced = glia_strips_array(e, graph, "spaced", GLIA_INT32, ",steps");
     glia_tensor *weight = glia_minimum(glia_relu(glia_subtract(glia_stop_gradient(glia_loss_mean(loss)), one)), one);
     glia_loss even = glia_cross_entropy(glia_slice(as_rows(logits), 1, 1, glia_dim(logits, 2) - 1),
                                         glia_reshape(spaced, (glia_shape){1, {GLIA_FREE}}, NULL), NULL, 0);
@@ -230,9 +252,11 @@ static glia_loss with_flat_start(glia_loss loss, glia_tensor *logits) {
                        loss.count};
 }
 
-static bool fill_spaced(batch *b, const int32_t *labels, int64_t width, int stride, glia_error *error) {
-    const int32_t *lengths = b->arrays[1].values.data;
-    int64_t steps = b->arrays[0].values.shape.dims[1] / stride;
+/* `inputs` are the frames and their lengths. */
+static bool fill_spaced(batch *b, const struct batch_array *inputs, const int32_t *labels, int64_t width, int stride,
+                        glia_error *error) {
+    const int32_t *lengths = inputs[1].values.data;
+    int64_t steps = inputs[0].values.shape.dims[1] / stride;
     int32_t *spaced = glia_batch_add(b, "spaced", GLIA_INT32, (glia_shape){2, {(int64_t)b->count, steps}}, error);
     for (size_t i = 0; spaced && b->examples && i < b->count; i++, labels += width) {
         int64_t count = 0, own = lengths[i] / stride;
@@ -246,17 +270,18 @@ static bool fill_spaced(batch *b, const int32_t *labels, int64_t width, int stri
 
 /* The loss is in nats for each character, counting one more for each text's end. */
 static glia_loss build(job *j, glia_scope scope) {
-    const strip_reader *r = &((const spelling_task *)j->state)->examples.reader;
-    glia_tensor *logits = glia_output("logits", glia_job_network(j, scope, glia_strips_input(r, scope.graph)).logits);
+    const strip_examples *e = j->state;
+    const strip_reader *r = &e->reader;
+    glia_tensor *logits = glia_output("logits", glia_job_network(j, scope, glia_strips_input(e, scope.graph)).logits);
     if (!scope.training)
         return (glia_loss){0};
-    glia_tensor *labels = glia_input(scope.graph, "labels", GLIA_INT32, "batch,characters");
+    glia_tensor *labels = glia_strips_array(e, scope.graph, "labels", GLIA_INT32, ",characters");
     if (r->positions)
         return glia_cross_entropy(as_rows(logits), glia_reshape(labels, (glia_shape){1, {GLIA_FREE}}, NULL), NULL, 0);
     glia_tensor *losses = glia_ctc_loss(logits, labels, glia_strip_steps(scope.graph, r->prep.stride));
     glia_tensor *counts = glia_add(glia_cast(glia_lengths(labels), GLIA_FLOAT32), glia_scalar(scope.graph, 1));
     glia_loss loss = {glia_sum(losses, GLIA_ALL_AXES, false), glia_sum(counts, GLIA_ALL_AXES, false)};
-    return logits && reads_lines(j) ? with_flat_start(loss, logits) : loss;
+    return logits && reads_lines(j) ? with_flat_start(e, loss, logits) : loss;
 }
 
 /* The labels are as wide as the steps, so that they add no shapes to plan for. Heads past a text's end learn blanks. */
@@ -264,11 +289,12 @@ static bool fill(job *j, batch *b, glia_error *error) {
     enum { STEPS_PER_IMAGINED_LABEL = 3 };
     const spelling_task *t = j->state;
     const strip_reader *r = &t->examples.reader;
+    const struct batch_array *inputs = &b->arrays[b->array_count];
     if (!glia_strips_fill(j, &t->examples, b, error))
         return false;
     if (!b->training)
         return true;
-    int64_t steps = b->arrays[0].values.shape.dims[1] / r->prep.stride;
+    int64_t steps = inputs[0].values.shape.dims[1] / r->prep.stride;
     int64_t width = r->positions
                         ? r->positions
                         : min64(steps, t->most_labels ? t->most_labels : divide_up(steps, STEPS_PER_IMAGINED_LABEL));
@@ -278,7 +304,7 @@ static bool fill(job *j, batch *b, glia_error *error) {
     for (size_t i = 0; labels && b->examples && i < b->count; i++)
         glia_spell(&r->alphabet, t->examples.set.list.items[b->examples[i]].text,
                    memset(labels + i * (size_t)width, r->positions ? 0 : -1, (size_t)width * sizeof *labels));
-    return labels && (r->positions || !reads_lines(j) || fill_spaced(b, labels, width, r->prep.stride, error));
+    return labels && (r->positions || !reads_lines(j) || fill_spaced(b, inputs, labels, width, r->prep.stride, error));
 }
 
 static bool preview(job *j, page *p, glia_error *error) {
@@ -308,7 +334,7 @@ const task glia_ocr_task = {
     .input = "image",
     .networks = GLIA_INPUT_IMAGE,
     .unit = "lines",
-    .forms = "pictures of lines with a TSV file or .gt.txt files, or pages with ICDAR boxes",
+    .forms = "pictures of lines with a TSV file or .gt.txt files",
     .settings = {glia_listing_settings, line_settings},
     .main_score = "cer",
     SPELLING,

@@ -21,6 +21,10 @@ typedef struct {
     region said;
 } spelling_task;
 
+/* For a job that has its state and its network already. The first trains on all the lines that its set lists. */
+bool glia_spelling_learn_all(job *j, glia_error *error);
+bool glia_spelling_imagine(job *j, glia_error *error);
+
 /* `score`: "cer", "wer", "accuracy", "word_f1" and "loss". And `report`. */
 bool glia_spelling_score(job *j, bool full, json_t *scores, glia_error *error);
 bool glia_spelling_report(job *j, page *p, glia_error *error);

@@ -1,0 +1,1 @@
+glia_core_sources(grouping.c search.c segments.c)

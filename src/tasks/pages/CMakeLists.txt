@@ -1,0 +1,2 @@
+glia_core_sources(decoder.c)
+glia_sources(predict.c scores.c task.c)
