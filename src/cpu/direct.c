@@ -16,7 +16,8 @@ typedef struct {
     sweep sweep;
     const glia_tensor *in_place; /* the source, if it is read where it lies */
     bool weights_in_place;
-    int merged; /* taps along a row that lie side by side in scratch, and so make one block */
+    bool narrow; /* the target has too few channels to fill a vector, as a picture has */
+    int merged;  /* taps along a row that lie side by side in scratch, and so make one block */
     phase *phases;
     int32_t *source_cells, *target_cells, *row_offsets;
     size_t source, target; /* in scratch */
@@ -36,10 +37,22 @@ static void pack(const sweep *s, worker *w, weight_block b, range rows, float *t
         }
 }
 
+/* The same with panels one channel wide. */
+static void pack_narrow(const sweep *s, worker *w, weight_block b, range rows, float *to) {
+    const int32_t *taps = ((const direct_job *)s)->phases->taps;
+    geometry turned = s->g;
+    turned.source_stride = s->g.target_stride;
+    turned.target_stride = s->g.source_stride;
+    weight_block part = {b.group, b.first_target, b.targets, b.first_source + rows.first, rows.count};
+    for (int64_t tap = 0; tap < tap_count(&s->g); tap++)
+        glia_pack_weights(&turned, w->simd, part, taps[tap],
+                          (sheet){to + tap * b.sources + rows.first, tap_count(&s->g) * b.sources});
+}
+
 static void multiply_block(const direct_job *j, worker *w, weight_block b, product p) {
     const sweep *s = &j->sweep;
     const side *target = &s->bands.target;
-    p.b_step = panel_width(s);
+    p.b_step = j->narrow ? 1 : panel_width(s);
     p.b_panel = tap_count(&s->g) * b.sources * p.b_step;
     p.depth = (int)b.sources * j->merged;
     p.accumulate = b.first_source > 0;
@@ -52,7 +65,7 @@ static void multiply_block(const direct_job *j, worker *w, weight_block b, produ
         p.a_blocks = j->merged > 1 ? j->row_offsets : f->offsets;
         p.blocks = f->count / j->merged;
         if (p.blocks)
-            w->simd->multiply(&p);
+            (j->narrow ? w->simd->dot : w->simd->multiply)(&p);
         p.b += f->count * b.sources * p.b_step;
     }
 }
@@ -122,7 +135,9 @@ job *glia_direct_job(const job *base) {
     if (!j)
         return NULL;
     sweep *s = &j->sweep;
-    *s = (sweep){*base, g, glia_cells(&g, 0), .pack = pack, .compute = compute};
+    j->narrow = !g.flat && g.target.channels <= min64(MOST_DOT_COLUMNS, base->simd->lanes / 2) &&
+                g.source.channels % base->simd->lanes == 0;
+    *s = (sweep){*base, g, glia_cells(&g, 0), .pack = j->narrow ? pack_narrow : pack, .compute = compute};
     bands *b = &s->bands;
     double cycles = base->step->operations / (4 * base->simd->lanes) + (double)count_of(g.weights) / 4;
     choose_blocks(j, cycles);

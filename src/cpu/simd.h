@@ -6,7 +6,7 @@
 #include "cpu/lookahead.h"
 #include "ops/elementwise.h"
 
-enum { WIDEST_LANES = 16 };
+enum { WIDEST_LANES = 16, MOST_DOT_COLUMNS = 3 };
 
 /* These touch only the rows and columns that they are given. */
 typedef void map_function(const sheet *out, const sheet *a, const sheet *b, const sheet *c, int64_t rows,
@@ -90,6 +90,8 @@ typedef struct {
     sheet_function *fold_columns[2]; /* each row into its first value in `out`, likewise */
     void (*moments)(sheet record, sheet a, sheet b, int64_t rows, int64_t columns);
     void (*multiply)(const product *p);
+    /* The same with vectors along the depth, which the lanes divide. Each column of b is a panel, and steps are 1. */
+    void (*dot)(const product *p);
     void (*slide[SLIDE_KINDS])(const slide *s);
     void (*mix)(const mixture *m), (*unmix)(const mixture *m);
     transform_function *from_inputs;

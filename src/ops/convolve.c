@@ -211,6 +211,11 @@ static glia_tensor *convolve_sample(sampler *s) {
     enum { ANY, SQUARE, POINT, GROUPED, DEPTHWISE } kind = sample_int(s, ANY, DEPTHWISE);
     int64_t wide = 3 * s->scale * s->scale, size[2], side[2];
     int64_t in = kind == DEPTHWISE ? 1 : sample_int(s, 1, wide), out = kind == DEPTHWISE ? 1 : sample_int(s, 1, wide);
+    if (s->scale > 1 && kind != DEPTHWISE && !sample_int(s, 0, 3)) { /* to or from a picture's few channels */
+        int64_t ends[] = {sample_int(s, 1, 3), 16 * sample_int(s, 1, s->scale)}, turned = sample_int(s, 0, 1);
+        in = ends[turned];
+        out = ends[!turned];
+    }
     glia_convolve_options options = {.groups = kind == DEPTHWISE ? sample_int(s, 2, wide) : kind == GROUPED ? 2 : 1};
     for (int i = 0; i < 2; i++) {
         bool plain = kind == SQUARE || kind == POINT;

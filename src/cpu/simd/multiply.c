@@ -98,3 +98,44 @@ void OWN(multiply)(const product *p) {
     for (int column = 0; column < p->columns; column += LANES * TILE_VECTORS, b += p->b_panel)
         panels[min64(TILE_VECTORS, divide_up(p->columns - column, LANES)) - 1](p, b, p->c + column);
 }
+
+/* A tile is LANES sums. Zipping pairs of them leaves half as many, until one vector holds every total. */
+INLINE void dot_tile(const product *p, int first_row, const int rows, const int columns) {
+    vec sums[LANES] = {0};
+    const float *a[MOST_ROWS], *b = p->b;
+    UNROLLED(int i = 0; i < rows; i++) a[i] = p->a + p->a_rows[min64(first_row + i, p->rows - 1)];
+    for (int block = 0; block < p->blocks; block++)
+        for (int64_t k = p->a_blocks[block], end = k + p->depth; k < end; k += LANES, b += LANES) {
+            UNROLLED(int i = 0; i < rows; i++) {
+                vec x = load(a[i] + k);
+                UNROLLED(int j = 0; j < columns; j++) sums[i * columns + j] += x * load(b + j * p->b_panel);
+            }
+        }
+    UNROLLED(int round = 1; round <= __builtin_ctz(LANES); round++) {
+        UNROLLED(int i = 0; i < LANES >> round; i++) {
+            vec x = sums[i], y = sums[i + (LANES >> round)];
+            sums[i] = __builtin_shufflevector(x, y, ZIP(0)) + __builtin_shufflevector(x, y, ZIP(LANES / 2));
+        }
+    }
+    float totals[LANES];
+    store(totals, sums[0]);
+    for (int i = 0; i < rows && first_row + i < p->rows; i++) {
+        float *to = p->c + p->c_rows[first_row + i];
+        UNROLLED(int j = 0; j < columns; j++) to[j] = totals[i * columns + j] + (p->accumulate ? to[j] : 0);
+    }
+}
+
+INLINE void dot_rows(const product *p, const int columns) {
+    const int rows = LANES / columns < MOST_ROWS ? LANES / columns : MOST_ROWS;
+    for (int row = 0; row < p->rows; row += rows)
+        dot_tile(p, row, rows, columns);
+}
+
+void OWN(dot)(const product *p) {
+    if (p->columns == 1)
+        dot_rows(p, 1);
+    else if (p->columns == 2)
+        dot_rows(p, 2);
+    else
+        dot_rows(p, MOST_DOT_COLUMNS);
+}

@@ -16,6 +16,7 @@ const simd OWN(simd) = {
     .fold_columns = {OWN(sum_columns), OWN(max_columns)},
     .moments = OWN(moments),
     .multiply = OWN(multiply),
+    .dot = OWN(dot),
     .slide = {OWN(weigh), OWN(sum), OWN(max), OWN(select), OWN(learn)},
     .mix = OWN(mix),
     .unmix = OWN(unmix),

@@ -130,7 +130,7 @@ extern const struct sequence_simd OWN(sequence);
 extern map_function *const OWN(map)[ELEMENTWISE_COUNT];
 sheet_function OWN(copy), OWN(transpose), OWN(spread), OWN(sum_rows), OWN(max_rows), OWN(sum_columns), OWN(max_columns);
 void OWN(moments)(sheet record, sheet a, sheet b, int64_t rows, int64_t columns);
-void OWN(multiply)(const product *p);
+void OWN(multiply)(const product *p), OWN(dot)(const product *p);
 void OWN(weigh)(const slide *s), OWN(sum)(const slide *s), OWN(max)(const slide *s), OWN(select)(const slide *s),
     OWN(learn)(const slide *s);
 void OWN(mix)(const mixture *job), OWN(unmix)(const mixture *job);
