@@ -260,3 +260,58 @@ quick row fsdd/convnet 'accuracy >= 0.98'
 
 using generate fsdd/{train,test}
 quick row fsdd/wavenet 'nll <= 2.95'
+
+# ---- Generating and transforming images ----
+
+using generate fashion-mnist/{train,t10k}-images-idx3-ubyte.gz
+row fashion-mnist/vae 'nll <= 240' -m vae
+
+# Has a lenet5 that learned from the real images name 1,000 samples, whose files' names end in the class asked for.
+judged_samples() {
+  local judge=${GLIA_RUNS:-$scratch}/fashion-mnist-judge
+  [[ -e $judge/report.html ]] || "$GLIA" train classify "$(locate "$train")" -m lenet5 -o "$judge" --quiet >/dev/null || return
+  train_and_score "$@" >"$scratch/own" && "$GLIA" sample "$run" -n 1000 -o "$run/samples/" --quiet >/dev/null &&
+    "$GLIA" predict "$judge" "$run/samples" --json --quiet | jq -s --slurpfile own "$scratch/own" '$own[0] + {
+      rarest_class: (group_by(.label) | if length < 10 then 0 else map(length) | min / 1000 end),
+      agreement: (map(select(.label as $name | .input | endswith("-\($name).png"))) | length / 1000)}'
+}
+
+using generate fashion-mnist/{train,t10k}-images-idx3-ubyte.gz judged_samples
+for seed in 1 2 3; do
+  row "fashion-mnist/gan-$seed" 'rarest_class >= 0.04' -m gan --epochs 3 --seed "$seed"
+  row "fashion-mnist/cgan-$seed" 'agreement >= 0.80' -m cgan --epochs 3 --seed "$seed"
+done
+
+using transform fashion-mnist/{train,t10k}-images-idx3-ubyte.gz
+quick row fashion-mnist/autoencoder 'psnr >= 23' --set noise=0.2
+
+# The baseline is the same generator's distance after learning from the L1 term alone.
+against_l1() {
+  local kind
+  for kind in 0 1; do
+    measure "$GLIA" train transform "$data/$train" -o "$run/$kind" --set "adversarial=$kind" --json --quiet "$@" >"$scratch/trained" &&
+      "$GLIA" eval "$run/$kind" "$data/$test" --features resnet18 --json --quiet >"$scratch/$kind" || return
+  done
+  jq -s '(.[0] | {network, epochs}) + .[2] + {baseline: {frechet_distance: .[1].frechet_distance},
+    frechet_over_l1: (.[2].frechet_distance / .[1].frechet_distance)}' "$scratch"/{trained,0,1}
+}
+
+using transform facades/{train,test} against_l1
+row facades/pix2pix 'frechet_over_l1 < 1' --set reverse=1 --set mirror=1 --epochs 30
+
+# Converts the test photos both ways. The judge is a pretrained resnet18 whose head learned the five flowers.
+judged_conversions() {
+  local judge=${GLIA_RUNS:-$scratch}/flowers-judge flowers=(daisy sunflowers) way
+  [[ -e $judge/report.html ]] ||
+    "$GLIA" train classify "$data/$train" -m resnet18 --pretrained --freeze -o "$judge" --quiet >/dev/null || return
+  measure "$GLIA" train transform "$data/$train" -o "$run" --json --quiet "$@" >"$scratch/trained" || return
+  for way in 0 1; do
+    "$GLIA" predict "$run" "$data/$test/${flowers[way]}" --set "reverse=$way" -o "$run/converted/${flowers[!way]}/" --quiet >/dev/null &&
+      "$GLIA" eval "$run" "$data/$test" --set "reverse=$way" --json --quiet >"$scratch/$way" || return
+  done
+  "$GLIA" eval "$judge" "$run/converted" --json --quiet |
+    jq -s '(.[0] | {network, epochs}) + {psnr: ((.[1].psnr + .[2].psnr) / 2), taken_for_other: .[3].accuracy}' "$scratch"/{trained,0,1} -
+}
+
+using transform flowers/{train,test} judged_conversions
+row flowers/cyclegan 'taken_for_other >= 0.70, psnr >= 18' --set folders=daisy,sunflowers --set mirror=1 --size 64 --epochs 45

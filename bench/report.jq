@@ -88,6 +88,9 @@ def parts: {
   reading: (stored("reading") | map(select(.ms)) | table(
     ["Network", "Input", "glia, ms", "PyTorch, ms", "Speed"];
     (.row | code), .input, (.ms, .peer_ms | figure), (.peer_ms / .ms | times))),
+  imaging: (stored("imaging") | table(
+    ["Network", "Input", "glia, ms", "PyTorch, ms", "Speed"];
+    (.network | code), .input, (.ms, .peer_ms | figure), (.peer_ms / .ms | times))),
   sound: (stored("reading") | map(select(.audio)) | table(
     ["Command", "Sound, s", "Rate, Hz", "Time, s", "Against real time", "Peak memory, MB"];
     (.row | code), .audio, (.rate | whole), (.seconds | figure), (.audio / .seconds | figure) + "×", .megabytes)),

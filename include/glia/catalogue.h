@@ -57,6 +57,9 @@ typedef struct {
     } sides[GLIA_MAX_SIDES];
     glia_tensor *maps[GLIA_MAX_MAPS]; /* maps[i] is the last feature map at a stride of 2^i */
     glia_loss loss;                   /* in a training scope, from a network that works out its own, as detectors do */
+    /* And its discriminators' loss. Each step then has a second turn, in which only the parameters that this depends on
+     * learn; they sit the first out. See glia_hand_over. */
+    glia_loss rival;
 } glia_built;
 
 /* What a builder reads. */

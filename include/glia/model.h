@@ -107,7 +107,9 @@ typedef struct {
     /* embed: NULL if the model does not know the words. `labels` are the nearest words, scored by their cosines. */
     const float *vector;
     size_t vector_size;
-    const char *text;    /* ocr and transcribe: UTF-8; `score` is its probability, or a page's lines' mean */
+    const char *text;       /* ocr and transcribe: UTF-8; `score` is its probability, or a page's lines' mean */
+    const uint8_t *picture; /* transform: [height, width, channels], of the size that was given */
+    int channels;
     const uint8_t *code; /* match gives a `vector` of unit length, and from a hash network these GLIA_CODE_BYTES */
 } glia_answer;
 

@@ -52,6 +52,7 @@ typedef struct {
     float epsilon;   /* default 1e-5 */
     float momentum;  /* the new batch's share of the running statistics; default 0.1 */
     bool zero_scale; /* start the scale at 0, so that a residual branch starts as nothing */
+    bool untracked;  /* keep no running statistics, and always use the batch's */
 } glia_norm;
 
 /* Normalises axis 1. A training batch with one value per channel leaves the running statistics alone. */
@@ -82,9 +83,22 @@ GLIA_API glia_loss glia_cross_entropy(glia_tensor *logits, glia_tensor *labels, 
  * (Milletari et al., 2016), averaged over the classes that the batch has. */
 GLIA_API glia_loss glia_pixel_loss(glia_tensor *logits, glia_tensor *labels, glia_tensor *class_weights, float dice);
 
+/* Each of these values counts once. */
+GLIA_API glia_loss glia_loss_of(glia_tensor *losses);
+
 /* In these two, `targets` has the first argument's shape, and `weights` broadcasts to it or is NULL. */
 GLIA_API glia_loss glia_binary_cross_entropy(glia_tensor *logits, glia_tensor *targets, glia_tensor *weights);
 GLIA_API glia_loss glia_squared_error(glia_tensor *predictions, glia_tensor *targets, glia_tensor *weights);
+
+/* ---- Adversaries ---- */
+
+/* For a network's `rival` loss: the values that the images x had in the step's first turn, with no gradient. Only their
+ * batch may be free. */
+GLIA_API glia_tensor *glia_hand_over(const char *name, glia_tensor *x);
+
+/* A pool of `size` earlier images (Shrivastava et al., 2017). Each of x whose float32 `slots` [batch, 1] names a place
+ * is put there, and gives way to what was there, if anything. The places must differ. No gradient flows back. */
+GLIA_API glia_tensor *glia_image_pool(glia_scope scope, const char *name, glia_tensor *x, glia_tensor *slots, int size);
 
 /* ---- Optimisers ---- */
 
@@ -99,6 +113,9 @@ typedef struct {
     float weight_decay; /* L2 for SGD, decoupled for AdamW */
     bool decay_vectors; /* decay biases and normalisation parameters too */
     float clip_norm;    /* scale all gradients down together when their norm passes this; default never */
+    /* Keep a mean of the weights and buffers over about this last share of the steps so far, which glia_train then
+     * scores and saves in their place. Default: none. */
+    float average;
     /* Each parameter's share of the learning rate; 0 leaves it alone, with no gradient nodes. NULL: 1 for all. */
     float (*rate_of)(const char *parameter, void *user);
     void *user;

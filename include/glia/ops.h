@@ -108,6 +108,12 @@ typedef enum { GLIA_BILINEAR, GLIA_NEAREST } glia_filter;
 /* x at the height and width of `like`, as PyTorch's interpolate gives it by default: corners are not aligned. */
 GLIA_API glia_tensor *glia_resize(glia_tensor *x, glia_tensor *like, glia_filter filter);
 
+/* x with `pad` more pixels on every side, which mirror those inside the edge. Its sides must be longer than that. */
+GLIA_API glia_tensor *glia_reflect_pad(glia_tensor *x, int pad);
+
+/* Gives each channel of each example a mean of 0 and a variance of 1. */
+GLIA_API glia_tensor *glia_instance_norm(glia_tensor *x);
+
 /* x / (k + alpha / size * sum of squares over `size` neighbouring channels) ^ beta. */
 GLIA_API glia_tensor *glia_local_response_norm(glia_tensor *x, int size, float alpha, float beta, float k);
 

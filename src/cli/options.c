@@ -17,7 +17,7 @@ const cli_option cli_options[] = {
     {"check", 'o', "output", "PAGE", "where to draw the labels on sample images; by default runs/check.html"},
     {"predict", 'o', "output", "PATH",
      "write what the name asks for: .csv, .tsv, .jsonl, .txt, or a folder of pictures"},
-    {"sample", 'o', "output", "PATH", "a folder, for a file each, or one .wav file"},
+    {"sample", 'o', "output", "PATH", "a folder, for a file each, or one .png or .wav file for all"},
     {"index", 'o', "output", "GALLERY", "the gallery to make or bring up to date, such as gallery.db"},
     {"search", 'o', "output", "PATH", "write a sheet of pictures (.html, .png, .jpg), or .csv, .tsv, .jsonl or .txt"},
     {"export", 'o', "output", "FILE", "the file to write, in the format that its name asks for: .onnx or .vec"},
@@ -38,11 +38,15 @@ const cli_option cli_options[] = {
     {LEARNING, 0, "freeze", NULL, "train only the head", SETTING},
     {"train", 0, "resume", NULL, "continue RUN exactly, or extend it with more --epochs"},
 
+    {"train eval", 0, "features", "MODEL", "score generated images by frechet_distance on this classifier's features",
+     SETTING},
+
     {"predict", 0, "top", "N", "list the N likeliest classes, or nearest words"},
     {"predict eval export info", 0, "classes", "FILE", "class names, one a line, for weights that have none", SETTING},
 
     {"sample", 'n', "count", "N", "how many to draw; by default one"},
     {"sample", 0, "label", "CLASS", "the class to draw; by default each in turn"},
+    {"sample", 0, "interpolate", "N", "go from each image to the next in N steps", SETTING},
     {"sample", 0, "seed", "N", "the same seed gives the same samples", SETTING},
 
     {"predict", 0, "pairs", NULL, "with a model that matches, compare the inputs two at a time", SETTING},

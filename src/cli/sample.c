@@ -24,7 +24,8 @@ const cli_command cli_sample = {
     .details =
         "Draws new examples from MODEL, which `glia train generate` made. A folder gets one file for each, and a "
         "file gets them all. A model that learned classes takes them in turn, unless --label names one.\n",
-    .examples = {{"Write ten sounds", "glia sample runs/1 -n 10 -o samples/"},
+    .examples = {{"Write ten images or sounds", "glia sample runs/1 -n 10 -o samples/"},
+                 {"A grid of images", "glia sample runs/1 -n 100 --seed 7 -o grid.png"},
                  {"Two seconds of one class", "glia sample runs/1 --label bell --set length=2 -o bell.wav"}},
     .run = run,
 };

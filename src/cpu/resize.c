@@ -17,7 +17,7 @@ typedef struct {
 
 static terms terms_of(const job *j, int axis, int64_t stride) {
     const node *n = j->step->node;
-    resizing r = {glia_dim(n->in[0], axis), glia_dim(n->out[0], axis), n->attr.ints[RESIZE_FILTER] == GLIA_NEAREST,
+    resizing r = {glia_dim(n->in[0], axis), glia_dim(n->out[0], axis), n->attr.ints[RESIZE_FILTER],
                   n->op == &glia_unresize_op};
     int64_t most = 2 * (r.backward ? r.sources : r.targets), source, end;
     terms t = {glia_new_table(j, r.targets + 1), glia_new_table(j, most),

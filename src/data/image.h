@@ -36,6 +36,18 @@ static inline void *image_row(const image *picture, int y) {
     return (char *)picture->pixels + (size_t)y * (picture->stride ? picture->stride : image_row_bytes(picture));
 }
 
+typedef enum { WHOLE_IMAGE, LEFT_HALF, RIGHT_HALF } image_half;
+
+/* It shares the picture's pixels. An odd width loses its middle column. */
+static inline image half_of(const image *picture, image_half which) {
+    image half = *picture;
+    half.stride = picture->stride ? picture->stride : image_row_bytes(picture);
+    half.width = which == WHOLE_IMAGE || picture->width == 1 ? picture->width : picture->width / 2;
+    half.pixels =
+        (char *)picture->pixels + (which == RIGHT_HALF ? image_row_bytes(picture) - image_row_bytes(&half) : 0);
+    return half;
+}
+
 /* Marks a loop that is written once and compiled anew for each constant depth or channel count that it is called with.
  */
 #define SPECIALISED static inline __attribute__((always_inline))

@@ -14,22 +14,27 @@ enum {
     PREFETCH_BYTES = 4096,
 };
 
+static bool read_original(const struct image_source *source, size_t origin, image *picture, glia_error *error) {
+    return source->idx ? glia_idx_picture(source->idx, origin, picture, error)
+                       : glia_image_read_file(source->paths.items[origin], picture, NULL, error);
+}
+
 static bool read_fitted(const struct image_source *source, size_t origin, const image_prep *prep, image *fitted,
                         glia_error *error) {
-    if (!source->idx)
+    if (!source->idx && source->half == WHOLE_IMAGE)
         return glia_image_fit_file(prep, source->paths.items[origin], fitted, error);
     image picture;
     *fitted = (image){0};
-    bool ok = glia_idx_picture(source->idx, origin, &picture, error) &&
-              glia_image_fit(prep, &picture, glia_image_prep_view(prep, picture.width, picture.height), fitted, error);
+    if (!read_original(source, origin, &picture, error))
+        return false;
+    image half = half_of(&picture, source->half);
+    bool ok = glia_image_fit(prep, &half, glia_image_prep_view(prep, half.width, half.height), fitted, error);
     glia_image_free(&picture);
     return ok || glia_fail_within(error, "%s", source->name);
 }
 
 bool glia_image_set_original(const image_set *set, size_t example, image *picture, glia_error *error) {
-    const struct image_source *source = set->source;
-    return source->idx ? glia_idx_picture(source->idx, set->origins[example], picture, error)
-                       : glia_image_read_file(source->paths.items[set->origins[example]], picture, NULL, error);
+    return read_original(set->source, set->origins[example], picture, error);
 }
 
 /* ---- Loading ---- */
@@ -56,6 +61,7 @@ static bool load_example(void *job, size_t example, glia_error *error) {
 bool glia_image_set_load(image_set *set, const image_prep *prep, image_load_options options, thread_pool *pool,
                          input_notes *notes, glia_error *error) {
     loading load = {set, prep, options.memory ? options.memory : glia_available_memory() / 2};
+    set->source->half = options.half;
     if (!glia_image_prep_check(prep, error) ||
         !glia_image_set_sift(set, load_example, &load, options, pool, notes, error))
         return false;

@@ -55,7 +55,8 @@ typedef struct {
     size_t memory; /* bytes of decoded pictures to keep; 0 means half of what is available. The rest stream. */
     bool (*progress)(void *user, size_t done, size_t total); /* on the calling thread; false cancels */
     void *user;
-    bool originals; /* glia_image_set_original will be called */
+    bool originals;  /* glia_image_set_original will be called */
+    image_half half; /* of each picture */
 } image_load_options;
 
 /* Call it once. No usable picture is an error. */

@@ -10,6 +10,7 @@ struct image_source {
     string_list paths; /* or else */
     idx_images *idx;
     size_t size;
+    image_half half;
     image *pictures; /* each file's header; after loading, the fitted picture, with no pixels if it streams */
 };
 

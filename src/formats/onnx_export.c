@@ -228,19 +228,14 @@ static const char *name_of(exporter *e, const glia_tensor *t) {
 }
 
 /* Their ONNX forms compute with free dimensions, or have shapes that depend on values. */
-static bool needs_note(const op *what) {
-    static const op *const ops[] = {&glia_adaptive_average_pool_op,
-                                    &glia_anchors_op,
-                                    &glia_count_op,
-                                    &glia_decode_boxes_op,
-                                    &glia_expand_op,
-                                    &glia_max_unpool_op,
-                                    &glia_roi_align_op,
-                                    &glia_roi_pool_op,
+static bool needs_note(const node *n) {
+    static const op *const ops[] = {&glia_adaptive_average_pool_op, &glia_anchors_op,   &glia_count_op,
+                                    &glia_decode_boxes_op,          &glia_expand_op,    &glia_max_unpool_op,
+                                    &glia_reflect_pad_op,           &glia_roi_align_op, &glia_roi_pool_op,
                                     &glia_select_boxes_op};
-    bool found = false;
+    bool found = n->op == &glia_convolve_transposed_op && n->input_count > 2;
     for (size_t i = 0; i < COUNT_OF(ops); i++)
-        found |= ops[i] == what;
+        found |= ops[i] == n->op;
     return found;
 }
 
@@ -273,7 +268,7 @@ static const char *export_op(exporter *e, const node *n) {
     const char *result = known ? n->op->onnx(n, &e->writer) : NULL;
     if (e->writer.other)
         e->names[n->out[1]->id] = e->writer.other;
-    if (result && needs_note(n->op) && !e->error.status)
+    if (result && needs_note(n) && !e->error.status)
         write_note(e, n, first);
     if (result)
         return result;

@@ -22,6 +22,8 @@ extern const glia_network glia_text_cnn_network, glia_text_rnn_network, glia_tex
 extern const glia_network glia_attention_network, glia_seq2seq_network, glia_multi_label_network;
 extern const glia_network glia_crnn_network, glia_line_lstm_network, glia_multitask_network, glia_speech_lstm_network,
     glia_wavenet_network;
+extern const glia_network glia_vae_network, glia_gan_network, glia_cgan_network, glia_autoencoder_network,
+    glia_pix2pix_network, glia_cyclegan_network;
 
 static const glia_network *const networks[] = {
     &glia_convnet_network,     &glia_lenet5_network,      &glia_alexnet_network,      &glia_nin_network,
@@ -36,8 +38,10 @@ static const glia_network *const networks[] = {
     &glia_text_birnn_network,  &glia_skipgram_network,    &glia_cbow_network,         &glia_glove_network,
     &glia_bilstm_crf_network,  &glia_cnn_crf_network,     &glia_attention_network,    &glia_seq2seq_network,
     &glia_multi_label_network, &glia_crnn_network,        &glia_line_lstm_network,    &glia_multitask_network,
-    &glia_ctpn_crnn_network,   &glia_speech_lstm_network, &glia_wavenet_network,      &glia_siamese_network,
-    &glia_features_network,    &glia_hash_network,        &glia_two_channel_network,
+    &glia_ctpn_crnn_network,   &glia_speech_lstm_network, &glia_wavenet_network,      &glia_vae_network,
+    &glia_gan_network,         &glia_cgan_network,        &glia_autoencoder_network,  &glia_pix2pix_network,
+    &glia_cyclegan_network,    &glia_siamese_network,     &glia_features_network,     &glia_hash_network,
+    &glia_two_channel_network,
 };
 
 size_t glia_catalogue_count(void) {

@@ -109,23 +109,25 @@ glia_tensor *glia_batch_norm_with(glia_scope scope, const char *name, glia_tenso
         return leave(s, NULL);
     glia_shape channels = {1, {glia_dim(x, 1)}};
     glia_init zeros = {GLIA_INIT_CONSTANT, 0}, ones = {GLIA_INIT_CONSTANT, 1};
-    glia_tensor *stored[4];
+    glia_tensor *stored[4] = {0};
     stored[0] = glia_parameter(s, "weight", channels, o.zero_scale ? zeros : ones);
     stored[1] = glia_parameter(s, "bias", channels, zeros);
-    stored[2] = glia_buffer(s, "running_mean", channels, zeros);
-    stored[3] = glia_buffer(s, "running_var", channels, ones);
+    if (!o.untracked) {
+        stored[2] = glia_buffer(s, "running_mean", channels, zeros);
+        stored[3] = glia_buffer(s, "running_var", channels, ones);
+    }
     return leave(s, glia_batch_norm_of(s, x, stored, o));
 }
 
 glia_tensor *glia_batch_norm_of(glia_scope s, glia_tensor *x, glia_tensor *const *stored, glia_norm o) {
     glia_tensor *const *running = stored + 2;
-    bool own = s.training && !s.frozen;
+    bool own = o.untracked || (s.training && !s.frozen);
     attributes attr = {{own}, {o.epsilon != 0 ? o.epsilon : 1e-5F}};
     if (!own)
         return APPLY(&glia_batch_norm_op, attr, x, stored[0], stored[1], running[0], running[1]);
     glia_tensor *mean = glia_moments(x, x);
     glia_tensor *y = APPLY(&glia_batch_norm_op, attr, x, stored[0], stored[1], mean, sibling(mean, 1));
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < 2 && !o.untracked; i++) {
         attributes tracking = {{i}, {o.momentum != 0 ? o.momentum : 0.1F}};
         glia_tensor *next = APPLY(&glia_track_op, tracking, running[i], sibling(mean, i), x);
         y = glia_after(y, APPLY(&glia_assign_op, NO_ATTRIBUTES, running[i], next));

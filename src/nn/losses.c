@@ -15,6 +15,10 @@ static glia_loss total(glia_tensor *losses, glia_tensor *weights) {
     return (glia_loss){sum, glia_sum(glia_expand_like(weights, losses), GLIA_ALL_AXES, false)};
 }
 
+glia_loss glia_loss_of(glia_tensor *losses) {
+    return total(losses, NULL);
+}
+
 static glia_tensor *as_column(glia_tensor *x) {
     return glia_reshape(x, (glia_shape){2, {GLIA_FREE, 1}}, NULL);
 }

@@ -11,6 +11,7 @@ typedef struct {
     glia_tensor *rate;    /* with Adam's bias corrections, and negative */
     glia_tensor *epsilon; /* with the second correction */
     glia_tensor *factor;  /* that clips the gradients, or NULL */
+    glia_tensor *newest;  /* this step's share of the averages, or NULL */
 } update;
 
 static void assign(update *u, glia_tensor *parameter, glia_tensor *value) {
@@ -22,6 +23,17 @@ static glia_tensor *state(glia_tensor *weight, const char *kind) {
     return glia_stored(weight->graph, name, weight->shape, (glia_init){GLIA_INIT_CONSTANT, 0}, GLIA_OPTIMIZER_STATE);
 }
 
+static void average(update *u, glia_tensor *parameter, glia_tensor *value) {
+    glia_tensor *mean = u->newest ? state(parameter, "average") : NULL;
+    if (mean)
+        assign(u, mean, glia_multiply_add(glia_subtract(value, mean), u->newest, mean));
+}
+
+static void assign_weight(update *u, glia_tensor *weight, glia_tensor *value) {
+    assign(u, weight, value);
+    average(u, weight, value);
+}
+
 static void sgd(update *u, glia_tensor *weight, glia_tensor *g, glia_tensor *rate, float decay) {
     if (decay != 0)
         g = EW_WITH(blend, 1, decay, g, weight);
@@ -30,7 +42,7 @@ static void sgd(update *u, glia_tensor *weight, glia_tensor *g, glia_tensor *rat
         assign(u, velocity, next);
         g = u->o.nesterov ? EW_WITH(blend, 1, u->o.momentum, g, next) : next;
     }
-    assign(u, weight, glia_multiply_add(g, rate, weight));
+    assign_weight(u, weight, glia_multiply_add(g, rate, weight));
 }
 
 /* `kept` is the share of the weight that decay leaves, or NULL. */
@@ -41,9 +53,9 @@ static void adamw(update *u, glia_tensor *weight, glia_tensor *g, glia_tensor *r
     glia_tensor *direction = EW(over_root, next_mean, next_square, u->epsilon);
     assign(u, mean, next_mean);
     assign(u, square, next_square);
-    assign(u, weight,
-           kept ? glia_multiply_add(weight, kept, glia_multiply(direction, rate))
-                : glia_multiply_add(direction, rate, weight));
+    assign_weight(u, weight,
+                  kept ? glia_multiply_add(weight, kept, glia_multiply(direction, rate))
+                       : glia_multiply_add(direction, rate, weight));
 }
 
 static void update_rows(update *u, glia_tensor *table, const node *unlookup, glia_tensor *rate, glia_tensor *kept,
@@ -83,6 +95,14 @@ static glia_tensor *clip(glia_tensor **gradients, size_t count, float limit) {
     for (size_t i = 0; i < count; i++)
         gradients[i] = is_sparse(gradients[i]) ? gradients[i] : glia_multiply(gradients[i], factor);
     return factor;
+}
+
+static void start_averages(update *u, glia_graph *graph) {
+    glia_tensor *taken = glia_slice(glia_cast(glia_clock(graph), GLIA_FLOAT32), 0, CLOCK_STEP, 1);
+    u->newest = glia_divide(glia_scalar(graph, 1), EW_WITH(affine, u->o.average, 1, taken));
+    for (size_t id = 0, count = graph->node_count; id < count; id++)
+        if (graph->nodes[id]->entry && graph->nodes[id]->entry->about.role == GLIA_BUFFER)
+            average(u, graph->nodes[id]->out[0], graph->nodes[id]->out[0]);
 }
 
 static void prepare(update *u, glia_graph *graph) {
@@ -132,6 +152,8 @@ glia_tensor *glia_update_weights(learned_weights learned, glia_optimizer optimiz
     if (optimizer.clip_norm > 0)
         u.factor = clip(gradients, count, optimizer.clip_norm);
     prepare(&u, graph);
+    if (optimizer.average > 0)
+        start_averages(&u, graph);
     glia_tensor *rate = NULL, *kept = NULL;
     for (size_t i = 0; i < count; i++) {
         float decay = weights[i]->shape.rank > 1 || optimizer.decay_vectors ? optimizer.weight_decay : 0;

@@ -6,6 +6,9 @@
 
 #include <glia/nn.h>
 
+#define HANDED_PREFIX "glia.handed."        /* of the output and the input that glia_hand_over makes */
+#define AVERAGE_PREFIX "optimizer.average." /* before the name of what a store entry is the mean of */
+
 /* The weights that a loss can change, in the order in which they were made. The arrays belong to the graph. */
 typedef struct {
     size_t count;

@@ -45,6 +45,7 @@ GLIA_BEGIN
     OTHER(expand) \
     KERNEL(hard_negatives) \
     KERNEL(indices) \
+    OTHER(instance_norm) \
     OTHER(local_response_norm) \
     KERNEL(lookup) \
     KERNEL(match_boxes) \
@@ -60,6 +61,7 @@ GLIA_BEGIN
     KERNEL(pool_area) \
     KERNEL(recur) \
     OTHER(recurrent) \
+    OTHER(reflect_pad) \
     OTHER(reshape) \
     KERNEL(resize) \
     KERNEL(roi_align) \

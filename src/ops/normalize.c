@@ -72,6 +72,53 @@ const op glia_batch_norm_op = {"batch_norm",
                                .sample = batch_norm_sample,
                                .onnx = batch_norm_onnx};
 
+/* ---- instance_norm(x, mean, variance): the statistics are those of each of x's planes, and get no gradient ---- */
+
+enum { PLANE_MEAN = 1, PLANE_VARIANCE };
+
+static glia_tensor *plane_mean(glia_tensor *x) {
+    return glia_mean(x, GLIA_AXIS(2) | GLIA_AXIS(3), true);
+}
+
+static glia_tensor *instance_norm_lower(const node *n) {
+    glia_tensor *inverse = EW_WITH(inverse_root, n->attr.floats[0], 0, n->in[PLANE_VARIANCE]);
+    return glia_multiply_add(n->in[X], inverse, glia_negate(glia_multiply(n->in[PLANE_MEAN], inverse)));
+}
+
+static void instance_norm_gradient(const node *n, glia_tensor *const *g, glia_tensor **d) {
+    glia_tensor *x = n->in[X], *mean = n->in[PLANE_MEAN], *mean_gradient = plane_mean(g[0]);
+    glia_tensor *covariance = plane_mean(glia_multiply(g[0], glia_subtract(x, mean)));
+    glia_tensor *inverse = EW_WITH(inverse_root, n->attr.floats[0], 0, n->in[PLANE_VARIANCE]);
+    glia_tensor *slope = glia_negate(glia_multiply(glia_multiply(covariance, inverse), glia_square(inverse)));
+    glia_tensor *shift = glia_negate(glia_multiply_add(slope, mean, glia_multiply(mean_gradient, inverse)));
+    d[X] = glia_multiply_add(g[0], inverse, glia_multiply_add(x, slope, shift));
+}
+
+static const char *instance_norm_onnx(const node *n, onnx_writer *w) {
+    const char *deviation = ONNX("Sqrt", ONNX("Add", w->in[PLANE_VARIANCE], onnx_scalar(w, n->attr.floats[0])));
+    return ONNX("Div", ONNX("Sub", w->in[X], w->in[PLANE_MEAN]), deviation);
+}
+
+static glia_tensor *instance_norm_sample(sampler *s) {
+    glia_shape shape = glia_sample_shape(s, 4);
+    shape.dims[2] += 5;
+    return glia_instance_norm(s->input(s, shape, -1, 3));
+}
+
+const op glia_instance_norm_op = {"instance_norm",
+                                  .least_inputs = 3,
+                                  .floats = {"epsilon"},
+                                  .shape = glia_shape_of_first,
+                                  .lower = instance_norm_lower,
+                                  .gradient = instance_norm_gradient,
+                                  .sample = instance_norm_sample,
+                                  .onnx = instance_norm_onnx};
+
+glia_tensor *glia_instance_norm(glia_tensor *x) {
+    glia_tensor *mean = plane_mean(x);
+    return APPLY(&glia_instance_norm_op, FLOATS(1e-5F), x, mean, plane_mean(glia_square(glia_subtract(x, mean))));
+}
+
 /* ---- track(running, statistic, like x): a running statistic's next value ---- */
 
 static glia_tensor *track_lower(const node *n) {

@@ -4,6 +4,7 @@ glia_sources(answer_files.c answers.c arrays.c bench.c class_names.c evaluate.c 
 add_subdirectory(classify)
 add_subdirectory(detect)
 add_subdirectory(gallery)
+add_subdirectory(imaging)
 add_subdirectory(match)
 add_subdirectory(pages)
 add_subdirectory(regress)

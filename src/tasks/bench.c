@@ -75,7 +75,8 @@ static bool time_runs(subject *s, double *median, size_t *runs, glia_error *erro
     bool ok = true;
     for (*runs = 0; ok && (*runs < FEWEST_RUNS || (spent < seconds && *runs < MOST_RUNS)); call->step++) {
         double start = glia_now();
-        ok = glia_run(s->job.context, call, &result, error);
+        ok = s->runner.training ? glia_runner_step(&s->job, &s->runner, &(float){0}, error)
+                                : glia_run(s->job.context, call, &result, error);
         double took = glia_now() - start;
         if (ok && call->step >= WARM_UP_RUNS && (ok = glia_grow(&times, &capacity, *runs + 1, sizeof *times, error)))
             spent += times[(*runs)++] = took;
@@ -111,11 +112,13 @@ static void add_step(const glia_step_profile *step, void *user) {
 static bool add_profile(subject *s, size_t runs, json_t *result, glia_error *error) {
     enum { MOST_REPEATS = 51 };
     profile p = {json_array()};
-    bool ok =
-        glia_profile(s->job.context, &s->runner.call, (int)min64((int64_t)runs, MOST_REPEATS), add_step, &p, error) &&
-        (!p.failed || glia_fail_memory(error)) &&
-        glia_json_merge(result, json_pack("{sosO}", "floor_ms", glia_json_number(p.floor_ms), "profile", p.rows),
-                        error);
+    const runner *r = &s->runner;
+    int repeats = (int)min64((int64_t)runs, MOST_REPEATS);
+    bool ok = glia_profile(s->job.context, &r->call, repeats, add_step, &p, error) &&
+              (!r->rival.output || glia_profile(s->job.context, &r->rival.call, repeats, add_step, &p, error)) &&
+              (!p.failed || glia_fail_memory(error)) &&
+              glia_json_merge(result, json_pack("{sosO}", "floor_ms", glia_json_number(p.floor_ms), "profile", p.rows),
+                              error);
     json_decref(p.rows);
     return ok;
 }

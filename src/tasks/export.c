@@ -11,9 +11,12 @@
 static bool write_onnx(const glia_model *model, const char *name, const char *path, glia_error *error) {
     if (!model->file.graph)
         return glia_fail(error, GLIA_ERROR_UNSUPPORTED, "%s has no network to export", name);
-    /* Decoding tags and drawing samples step by step are the host's part. */
-    onnx_export_options options = {model->file.record, .planar = glia_find_input(model->file.graph, "image") != NULL,
-                                   .without = strcmp(glia_model_task(model), "generate") == 0 ? "step" : "tags"};
+    /* Decoding tags, drawing samples step by step and scoring are the host's part. */
+    bool generates = strcmp(glia_model_task(model), "generate") == 0;
+    const char *inner = glia_find_output(model->file.graph, "nll") ? "nll" : "step";
+    onnx_export_options options = {model->file.record,
+                                   .planar = !generates && glia_find_input(model->file.graph, "image"),
+                                   .without = generates ? inner : "tags"};
     return glia_onnx_export(path, model->file.graph, options, error);
 }
 

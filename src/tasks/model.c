@@ -14,6 +14,7 @@ extern const decoder glia_regress_array_decoder;
 extern const decoder glia_match_decoder;
 extern const decoder glia_detect_decoder, glia_page_decoder;
 extern const decoder glia_segment_decoder;
+extern const decoder glia_generate_image_decoder, glia_transform_decoder;
 extern const decoder glia_classify_text_decoder, glia_embed_decoder, glia_tag_decoder, glia_translate_decoder;
 extern const decoder glia_classify_audio_decoder, glia_generate_audio_decoder, glia_ocr_decoder,
     glia_transcribe_decoder;
@@ -36,6 +37,8 @@ static const decoder *const decoders[] = {
     &glia_transcribe_decoder,
     &glia_classify_audio_decoder,
     &glia_generate_audio_decoder,
+    &glia_generate_image_decoder,
+    &glia_transform_decoder,
 };
 
 static bool find_decoder(glia_model *model, glia_error *error) {

@@ -81,14 +81,15 @@ glia_summary *glia_generate(const char *name, glia_sampling sampling, glia_optio
     glia_model *model = glia_open_with_task(name, options, settings, &t, error);
     if (!model)
         return NULL;
-    sample_order order = {sampling.count ? sampling.count : 1,
-                          .seed = (uint64_t)glia_settings_integer(model->settings, "seed", 1),
-                          options.monitor,
+    sample_order order = {.seed = (uint64_t)glia_settings_integer(model->settings, "seed", 1),
+                          .monitor = options.monitor,
                           model,
                           -1,
                           sampling.path,
                           t->sample_format,
-                          json_array()};
+                          json_array(),
+                          (size_t)glia_settings_integer(model->settings, "interpolate", 1)};
+    order.count = sampling.count ? sampling.count : order.steps;
     glia_predictor *predictor = NULL;
     bool ok =
         (t->sample || glia_fail(error, GLIA_ERROR_ARGUMENT,

@@ -16,10 +16,12 @@ typedef struct sample_order {
     int64_t label; /* or -1 for each class in turn */
     const char *path, *format;
     json_t *written;
+    size_t steps; /* samples on the way from each draw to the next; 1 unless it interpolates */
 } sample_order;
 
 /* Among the model's classes; 0 if it has none. */
 static inline size_t order_label(const sample_order *order, size_t index) {
+    index = (index + (order->steps - 1) / 2) / order->steps; /* the nearest draw */
     return order->label >= 0 ? (size_t)order->label : order->model->class_count ? index % order->model->class_count : 0;
 }
 

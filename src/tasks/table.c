@@ -13,6 +13,7 @@ extern const task glia_regress_table_task;
 extern const task glia_regress_array_task;
 extern const task glia_match_task;
 extern const task glia_segment_task;
+extern const task glia_generate_image_task, glia_transform_task;
 extern const task glia_detect_task, glia_page_task;
 extern const task glia_classify_text_task, glia_embed_task, glia_tag_task, glia_translate_task;
 extern const task glia_classify_audio_task, glia_generate_audio_task, glia_ocr_task, glia_transcribe_task;
@@ -35,6 +36,8 @@ static const task *const tasks[] = {
     &glia_ocr_task,
     &glia_transcribe_task,
     &glia_generate_audio_task,
+    &glia_generate_image_task,
+    &glia_transform_task,
     &glia_match_task,
 };
 

@@ -269,6 +269,7 @@ static bool learn(session *s, double started, glia_error *error) {
     run_results *results = &s->results;
     if (!(results->scores = json_object()) || !(results->history = json_array()))
         return glia_fail_memory(error);
+    j->run = s->folder.path;
     glia_notes_tell(&j->notes, j->monitor, s->folder.files[RUN_PROBLEMS]);
     if (!write_request(s, error) || !glia_folder_write_table(&s->folder, RUN_PROBLEMS, results->problems, error))
         return false;

@@ -1,6 +1,7 @@
 #include "train/checkpoint.h"
 
 #include "base/error.h"
+#include "nn/optimizers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -59,6 +60,25 @@ bool glia_checkpoint_keep(checkpoint *c, json_t *scores, glia_error *error) {
     return copy_weights(j, j->store, c->best, again, error) &&
            (!scores ||
             glia_json_merge(j->record, json_pack("{sIsO}", "epoch", c->state.epoch, "validation", scores), error));
+}
+
+bool glia_swap_averages(glia_store *store, glia_error *error) {
+    char *values = NULL;
+    size_t capacity = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < glia_store_count(store); i++) {
+        glia_entry mean = glia_store_entry(store, i);
+        if (strncmp(mean.name, AVERAGE_PREFIX, strlen(AVERAGE_PREFIX)) != 0)
+            continue;
+        const char *name = mean.name + strlen(AVERAGE_PREFIX);
+        size_t bytes = (size_t)glia_shape_count(mean.shape) * glia_type_size(mean.type);
+        ok = glia_grow(&values, &capacity, 2 * bytes, 1, error) && glia_store_read(store, name, values, bytes, error) &&
+             glia_store_read(store, mean.name, values + bytes, bytes, error) &&
+             glia_store_write(store, mean.name, (glia_array){mean.type, mean.shape, values}, error) &&
+             glia_store_write(store, name, (glia_array){mean.type, mean.shape, values + bytes}, error);
+    }
+    free(values);
+    return ok;
 }
 
 int64_t glia_checkpoint_best_epoch(const checkpoint *c) {

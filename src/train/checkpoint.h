@@ -41,6 +41,9 @@ bool glia_checkpoint_restore(checkpoint *c, glia_error *error);
 /* Takes the job's weights as the best, with their scores. Weights that are not finite are GLIA_ERROR_NUMERIC. */
 bool glia_checkpoint_keep(checkpoint *c, json_t *scores, glia_error *error);
 
+/* Exchanges the weights with the averages that the optimiser keeps, if it does. */
+bool glia_swap_averages(glia_store *store, glia_error *error);
+
 /* 0 until an epoch has ended. */
 int64_t glia_checkpoint_best_epoch(const checkpoint *c);
 

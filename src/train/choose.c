@@ -165,6 +165,7 @@ static void change_method(job *j, glia_method method) {
                                   .momentum = 0.9F,
                                   .weight_decay = method == GLIA_SGD ? 5e-4F : 0.01F,
                                   .clip_norm = optimizer->clip_norm,
+                                  .average = optimizer->average,
                                   .rate_of = optimizer->rate_of,
                                   .user = optimizer->user};
     j->recipe.schedule.peak = (method == GLIA_SGD ? 0.05F : 1e-3F) * (j->problem.pretrained ? 0.2F : 1);
@@ -252,7 +253,9 @@ static const char *recorded_value(const job *j, const char *key) {
     const char *value = glia_settings_text(j->settings, key, NULL);
     if (strcmp(key, "checkpoint") == 0)
         return NULL;
-    return value && strcmp(key, "from") == 0 && !glia_is_hub_name(value) ? glia_base_name(value) : value;
+    return value && glia_is_one_of(key, strlen(key), "from features") && !glia_is_hub_name(value)
+               ? glia_base_name(value)
+               : value;
 }
 
 bool glia_job_record(job *j, glia_error *error) {

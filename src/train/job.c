@@ -6,6 +6,7 @@
 #include "base/shape.h"
 #include "base/system.h"
 #include "graph/context.h"
+#include "nn/optimizers.h"
 #include "nn/replay.h"
 #include "train/imported.h"
 
@@ -94,6 +95,7 @@ glia_built glia_job_network(job *j, glia_scope scope, glia_tensor *input) {
     }
     glia_built built = j->network == &glia_imported_network ? build_imported(j, scope, blueprint)
                                                             : glia_network_build(j->network, scope, input, blueprint);
+    j->own->rival = built.rival;
     if (scope.graph == j->graph)
         j->own->features = built.features;
     if (scope.frozen)
@@ -112,21 +114,70 @@ bool glia_job_build(job *j, glia_error *error) {
     return build_inference(j, &j->graph, error);
 }
 
+static glia_tensor *build_turn(const job *j, glia_loss loss, glia_optimizer optimizer, shared_step **shared) {
+    glia_tensor *output = NULL;
+    if (!j->ranks)
+        return glia_minimize(glia_loss_mean(loss), optimizer);
+    *shared = glia_shared_step_build(j->ranks, loss, optimizer, &output);
+    return output;
+}
+
+static void build_rival(const job *j, runner *r) {
+    glia_optimizer optimizer = j->recipe.optimizer;
+    optimizer.average = 0;
+    r->rival.output = build_turn(j, j->own->rival, optimizer, &r->rival.shared);
+    learned_weights own = glia_learned_weights(j->own->rival.sum, optimizer);
+    for (size_t i = 0; i < own.count; i++)
+        own.weights[i]->node->learned = false;
+    for (const named_output *output = r->graph->outputs; output; output = output->next) {
+        if (strncmp(output->name, HANDED_PREFIX, strlen(HANDED_PREFIX)) != 0)
+            continue;
+        if (r->handed == MAX_HANDED) {
+            glia_graph_fail(r->graph, "at most %d tensors can be handed over", MAX_HANDED);
+            return;
+        }
+        r->receivers[r->handed] = glia_find_input(r->graph, output->name);
+        r->outputs[++r->handed] = output->tensor;
+    }
+}
+
 bool glia_runner_for_training(job *j, runner *r, glia_error *error) {
     *r = (runner){.graph = glia_graph_create(j->store, error), .training = true};
     if (!r->graph)
         return false;
     glia_loss loss =
         j->task->build(j, (glia_scope){.graph = r->graph, .training = true, .frozen = j->problem.head_only});
-    if (j->ranks)
-        r->shared = glia_shared_step_build(j->ranks, loss, j->recipe.optimizer, &r->output);
-    else
-        r->output = glia_minimize(glia_loss_mean(loss), j->recipe.optimizer);
+    if (j->own->rival.sum)
+        build_rival(j, r);
+    r->output = build_turn(j, loss, j->recipe.optimizer, &r->shared);
     return glia_graph_check(r->graph, error);
+}
+
+static bool take_turn(const job *j, shared_step *shared, const glia_call *call, glia_array *results, float *loss,
+                      glia_error *error) {
+    if (shared)
+        return glia_shared_step_take(shared, j->context, call, results, loss, error);
+    if (!glia_run(j->context, call, results, error))
+        return false;
+    *loss = *(const float *)results->data;
+    return true;
+}
+
+bool glia_runner_step(job *j, runner *r, float *loss, glia_error *error) {
+    glia_array results[1 + MAX_HANDED];
+    if (!take_turn(j, r->shared, &r->call, results, loss, error))
+        return false;
+    for (size_t i = 0; i < r->handed; i++)
+        r->feeds[r->call.feed_count + i].values = results[1 + i];
+    r->rival.call.learning_rate = r->call.learning_rate;
+    r->rival.call.step = r->call.step;
+    r->rival.call.first_example = r->call.first_example;
+    return !r->rival.output || take_turn(j, r->rival.shared, &r->rival.call, results, &(float){0}, error);
 }
 
 void glia_runner_free(runner *r) {
     glia_shared_step_free(r->shared);
+    glia_shared_step_free(r->rival.shared);
     if (r->training)
         glia_graph_free(r->graph);
     for (size_t i = 0; i < MAX_FEEDS; i++)
@@ -170,7 +221,14 @@ bool glia_runner_fill(job *j, runner *r, const size_t *examples, size_t count, u
     b->array_count = 0;
     if (!j->task->fill(j, b, error) || (b->targets_only && !fill_features(j, b, error)))
         return false;
-    r->call = (glia_call){r->feeds, b->array_count, &r->output, 1, .seed = j->seed};
+    r->outputs[0] = r->output;
+    r->call = (glia_call){r->feeds, b->array_count, r->outputs, 1 + r->handed, .seed = j->seed};
+    r->rival.call = (glia_call){r->feeds, b->array_count + r->handed, &r->rival.output, 1, .seed = j->seed};
+    for (size_t i = 0; i < r->handed; i++) {
+        glia_feed *feed = &r->feeds[b->array_count + i];
+        *feed = (glia_feed){r->receivers[i], {GLIA_FLOAT32, glia_shape_of(r->receivers[i])}};
+        feed->values.shape.dims[0] = (int64_t)count;
+    }
     for (size_t i = 0; i < b->array_count; i++) {
         r->feeds[i] = (glia_feed){glia_find_input(r->graph, b->arrays[i].name), b->arrays[i].values};
         if (!r->feeds[i].input)
@@ -180,10 +238,11 @@ bool glia_runner_fill(job *j, runner *r, const size_t *examples, size_t count, u
 }
 
 static bool measure(job *j, runner *r, size_t count, double *bytes, glia_error *error) {
-    size_t planned;
-    if (!glia_runner_fill(j, r, NULL, count, 0, error) || !glia_measure(j->context, &r->call, &planned, error))
+    size_t planned, rivals = 0;
+    if (!glia_runner_fill(j, r, NULL, count, 0, error) || !glia_measure(j->context, &r->call, &planned, error) ||
+        (r->rival.output && !glia_measure(j->context, &r->rival.call, &rivals, error)))
         return false;
-    *bytes = (double)planned;
+    *bytes = (double)planned + (double)rivals;
     for (size_t i = 0; i < r->call.feed_count; i++)
         *bytes += (double)glia_shape_count(r->feeds[i].values.shape) * (double)glia_type_size(r->feeds[i].values.type);
     return true;

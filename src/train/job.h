@@ -6,14 +6,24 @@
 #include "train/source.h"
 #include "train/task.h"
 
+enum { MAX_HANDED = 2 };
+
 /* One output of one graph, and the memory that feeds it. Start it as {0}. */
 typedef struct {
     glia_graph *graph;
     glia_tensor *output;
     bool training;       /* the output is a gradient step, and the graph is the runner's own */
     shared_step *shared; /* with several ranks, the output is only the first run of this */
+    struct {
+        glia_tensor *output; /* NULL unless the step has a second turn */
+        shared_step *shared;
+        glia_call call;
+    } rival;
+    size_t handed;                        /* arrays that pass from the first turn to the second */
+    glia_tensor *outputs[1 + MAX_HANDED]; /* `output`, then those */
+    glia_tensor *receivers[MAX_HANDED];
     batch batch;
-    glia_feed feeds[MAX_FEEDS];
+    glia_feed feeds[MAX_FEEDS + MAX_HANDED];
     glia_call call; /* ready to run after glia_runner_fill */
 } runner;
 
@@ -26,6 +36,7 @@ struct job_private {
     double time_limit;                 /* in seconds; 0 for none */
     size_t example_count;              /* on both sides of the split */
     glia_tensor *features;             /* of the inference graph, or NULL */
+    glia_loss rival;                   /* of the network that was built last */
     size_t feature_width;              /* not 0 if frozen features are computed once, and then: */
     float *feature_cache;              /* [example_count, feature_width] */
     glia_graph *head_graph;            /* stands in for the inference graph */
@@ -59,6 +70,9 @@ bool glia_runner_for_training(job *j, runner *r, glia_error *error);
 
 /* `examples` may be NULL, for shapes alone. */
 bool glia_runner_fill(job *j, runner *r, const size_t *examples, size_t count, uint64_t key, glia_error *error);
+
+/* Takes the step, turn by turn, with the rate and clock of `call`. Gives the first turn's loss. */
+bool glia_runner_step(job *j, runner *r, float *loss, glia_error *error);
 
 /* Measures the `bytes` that a batch of `count` needs. If those and `more` are not free, it says which batch would fit.
  */

@@ -112,8 +112,8 @@ static void send_gradient(size_t index, glia_tensor *gradient, void *user) {
 /* ---- The second run ---- */
 
 static glia_tensor *add_input(shared_step *s, glia_graph *graph, glia_type type, const char *dims) {
-    glia_feed *feed = &s->feeds[s->feed_count];
-    return feed->input = glia_input(graph, glia_graph_format(graph, "glia.shared.%zu", s->feed_count++), type, dims);
+    glia_feed *feed = &s->feeds[s->feed_count++];
+    return feed->input = glia_input(graph, glia_graph_format(graph, "glia.shared.%zu", graph->node_count), type, dims);
 }
 
 static glia_tensor *receive_dense(glia_tensor *sums, const parcel *p, const glia_tensor *weight) {
@@ -207,15 +207,16 @@ static bool update(shared_step *s, glia_context *context, glia_call call, glia_e
     call.feeds = s->feeds;
     call.feed_count = s->feed_count;
     call.outputs = &s->second_run;
+    call.output_count = 1;
     return glia_run(context, &call, NULL, error);
 }
 
-bool glia_shared_step_take(shared_step *s, glia_context *context, const glia_call *call, float *loss,
-                           glia_error *error) {
+bool glia_shared_step_take(shared_step *s, glia_context *context, const glia_call *call, glia_array *results,
+                           float *loss, glia_error *error) {
     if (!s->own && (s->own = glia_allocate(s->total, 2 * sizeof(float), error)))
         s->sums = s->own + s->total;
     s->started = 0;
-    if (!s->own || !glia_run(context, call, NULL, error) || !glia_ranks_advance(s->ranks, true, error) ||
+    if (!s->own || !glia_run(context, call, results, error) || !glia_ranks_advance(s->ranks, true, error) ||
         !update(s, context, *call, error)) {
         *error = s->failure.status ? s->failure : *error;
         glia_ranks_abandon(s->ranks, error);

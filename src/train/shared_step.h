@@ -16,9 +16,9 @@ typedef struct shared_step shared_step;
  * for. */
 shared_step *glia_shared_step_build(ranks *r, glia_loss loss, glia_optimizer optimizer, glia_tensor **first_run);
 
-/* Gives the whole batch's mean loss. */
-bool glia_shared_step_take(shared_step *s, glia_context *context, const glia_call *call, float *loss,
-                           glia_error *error);
+/* Gives the first run's results, and the whole batch's mean loss. */
+bool glia_shared_step_take(shared_step *s, glia_context *context, const glia_call *call, glia_array *results,
+                           float *loss, glia_error *error);
 
 /* Before its graph. */
 void glia_shared_step_free(shared_step *s);

@@ -40,6 +40,7 @@ typedef struct job {
     const char *whole_data;        /* as the user named it, where `data` may be its train/ part */
     const char *validation;        /* separate validation data, or NULL */
     const glia_examples *examples; /* arrays in place of `data` */
+    const char *run;               /* the folder that this process trains into, or NULL */
     bool trained;                  /* `record`, `problem` and `graph` come from a model: follow them */
     glia_settings *settings;       /* the task's lists are checked and filled; the rest after glia_job_choose */
     uint64_t seed;
@@ -54,7 +55,7 @@ typedef struct job {
     input_notes notes; /* inputs that were skipped or repaired */
     glia_problem problem;
     bool exact;             /* `solve` finds the model, with no gradient steps */
-    bool convex;            /* the steps lead to the one best fit, so the last epoch is kept whatever it scores */
+    bool keeps_last;        /* whatever it scores: the loss is convex, or no score can rank the epochs */
     bool augments;          /* an example's inputs vary in training, so frozen features cannot be computed once */
     bool starts_itself;     /* set before glia_job_choose: the task, not the trainer, loads what "from" names */
     const int32_t *lengths; /* [examples] or NULL: examples of like length share a batch */
@@ -133,6 +134,9 @@ struct task {
     /* Sets the scores on `held_out`, which is not empty, with "loss" if there is one; that breaks ties between epochs.
      * With `full` it adds the section "baseline" and any tables, and keeps what `report` shows. */
     bool (*score)(job *j, bool full, json_t *scores, glia_error *error);
+
+    /* May be NULL. Called when an epoch, counted from 1, has been scored, to leave pictures in `run`. */
+    bool (*watch)(job *j, int64_t epoch, glia_error *error);
 
     /* May be NULL. Adds to the report, below the scores and curves. `held_out` may be empty, and then nothing was
      * scored. */

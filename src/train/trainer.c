@@ -165,18 +165,12 @@ static void shuffle(const trainer *t, uint64_t key) {
 }
 
 static bool run_graph(trainer *t, const batch *b, float rate, float *loss, glia_error *error) {
-    glia_array result;
     if (!glia_runner_fill(t->j, &t->step, b->examples, b->count, b->key, error))
         return false;
     t->step.call.learning_rate = rate;
     t->step.call.step = t->saved.state.step;
     t->step.call.first_example = (int64_t)t->part.first;
-    if (t->step.shared)
-        return glia_shared_step_take(t->step.shared, t->j->context, &t->step.call, loss, error);
-    if (!glia_run(t->j->context, &t->step.call, &result, error))
-        return false;
-    *loss = *(const float *)result.data;
-    return true;
+    return glia_runner_step(t->j, &t->step, loss, error);
 }
 
 static bool take_step(trainer *t, uint64_t key, glia_error *error) {
@@ -221,7 +215,7 @@ static bool is_better(const job *j, const json_t *scores, const json_t *best) {
     double sign = j->task->lower_is_better ? -1 : 1;
     double score = sign * glia_json_get_number(scores, j->score, NAN);
     double best_score = sign * glia_json_get_number(best, j->score, NAN);
-    return j->convex || isnan(best_score) || score > best_score ||
+    return j->keeps_last || isnan(best_score) || score > best_score ||
            (score == best_score && glia_json_get_number(scores, "loss", 0) < glia_json_get_number(best, "loss", 0));
 }
 
@@ -267,16 +261,23 @@ static bool validate(trainer *t, json_t **plain, glia_error *error) {
 static bool end_epoch(trainer *t, glia_error *error) {
     run_state *at = &t->saved.state;
     json_t *scores = NULL;
-    if (!validate(t, &scores, error))
+    if (!glia_swap_averages(t->j->store, error))
         return false;
+    if (!validate(t, &scores, error)) {
+        glia_swap_averages(t->j->store, error); /* a cancelled run is saved */
+        return false;
+    }
     double loss = at->loss_sum / (double)at->position;
     bool best = is_better(t->j, scores, json_object_get(t->j->record, "validation"));
     at->epoch++;
     at->position = 0;
     at->loss_sum = 0;
-    bool ok = !leads(t->j->ranks) ||
-              ((!best || glia_checkpoint_keep(&t->saved, scores, error)) && add_history(t, scores, loss, error) &&
-               announce(t, scores, loss, best, error) && save_if_due(t, true, error));
+    bool leader = leads(t->j->ranks), watched = leader && t->j->task->watch;
+    bool ok = (!leader || !best || glia_checkpoint_keep(&t->saved, scores, error)) &&
+              (!watched || t->j->task->watch(t->j, at->epoch, error));
+    ok = glia_swap_averages(t->j->store, error) && ok;
+    ok = ok && (!leader || (add_history(t, scores, loss, error) && announce(t, scores, loss, best, error) &&
+                            save_if_due(t, true, error)));
     json_decref(scores);
     return ok;
 }

@@ -88,6 +88,21 @@ static void ranks_reach_the_weights_of_one_process(void **state) {
         }
 }
 
+/* Instance norm makes pix2pix's step the same however it is shared. A gan's batch norm does not. */
+static void both_turns_of_an_adversarial_step_are_shared(void **state) {
+    (void)state;
+#define PAIRS \
+    "glia train transform stripes/down -m pix2pix --threads 1 --size 16 --set width=0.5 --set optimizer=sgd " \
+    "--lr 0.001 --set l1=1 --batch 5 --epochs 2 -o "
+    shell(0, PAIRS "alone && " MPIRUN "-n 2 " PAIRS "shared");
+    assert_true(largest_difference("alone/model.safetensors", "shared/model.safetensors") < 2e-5);
+    assert_contains(shell(0,
+                          MPIRUN "-n 2 glia train generate stripes --threads 1 --epochs 2 --set width=0.25 -o drawn && "
+                                 "glia sample drawn --label down -o samples/")
+                        .out,
+                    "1-down.png");
+}
+
 static void batch_norm_learns_and_validation_is_that_of_the_saved_model(void **state) {
     (void)state;
     const char *log = shell(0, MPIRUN "-n 3 " TRAIN "stripes --val unseen --batch 12 --epochs 8 -o norm").out;
@@ -141,6 +156,7 @@ int main(int argc, char **argv) {
     cmocka_set_test_filter(argc > 1 ? argv[1] : NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_reach_the_weights_of_one_process),
+        cmocka_unit_test(both_turns_of_an_adversarial_step_are_shared),
         cmocka_unit_test(batch_norm_learns_and_validation_is_that_of_the_saved_model),
         cmocka_unit_test(a_killed_rank_loses_nothing_saved_and_other_ranks_go_on),
         cmocka_unit_test(one_ranks_error_stops_all_with_its_message),

@@ -233,11 +233,11 @@ static bool choose_network(job *j, const table_rows *s, glia_error *error) {
         return false;
     if (j->network == glia_catalogue_find(j->task->name, "mlp", NULL))
         return follows || choose_bins(j, s, error);
-    j->convex = j->network == glia_catalogue_find(j->task->name, linear_network(j), NULL);
-    if (j->convex &&
+    j->keeps_last = j->network == glia_catalogue_find(j->task->name, linear_network(j), NULL);
+    if (j->keeps_last &&
         glia_rows_have_classes(j)) /* classes that a plane separates have no finite fit without a penalty */
         return glia_job_settle(j, "l2", &(float){1}, error);
-    return !j->convex || choose_solver(j, error);
+    return !j->keeps_last || choose_solver(j, error);
 }
 
 /* ---- Telling ---- */

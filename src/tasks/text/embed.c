@@ -82,7 +82,7 @@ static bool read_corpus(job *j, glia_error *error) {
     glia_say(j->monitor, "Read %lld words, of which %zu different ones occur %s or more times.", (long long)c->tokens,
              c->encoder.entries.count, glia_settings_text(j->settings, "min_count", ""));
     j->problem.examples = c->kept;
-    j->own->no_validation = j->convex = true;
+    j->own->no_validation = j->keeps_last = true;
     glia_claim_vectors(j);
     if (!glia_job_choose(j, "skipgram", error) ||
         (j->starts_itself && !glia_start_from_vectors(j, &c->encoder, 0, NULL, error)))
