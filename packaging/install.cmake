@@ -65,7 +65,7 @@ endif()
 
 # ---- The Debian package.
 
-if(glia_is_top)
+if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)
   set(CPACK_PACKAGE_CONTACT "The glia developers" CACHE STRING "The maintainer of the Debian package")
   set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The glia command, and the C libraries and headers behind it.")

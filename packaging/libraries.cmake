@@ -40,6 +40,6 @@ if(TARGET glia_cuda OR TARGET glia_mpi)
 endif()
 
 # A project that adds glia builds only what it links.
-if(NOT GLIA_INSTALL AND NOT glia_is_top)
+if(NOT GLIA_INSTALL AND NOT PROJECT_IS_TOP_LEVEL)
   set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
 endif()

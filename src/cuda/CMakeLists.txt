@@ -1,6 +1,6 @@
 # The CUDA module, which src/nn/device.c loads when the device "cuda" is asked for.
 set(wanted OFF)
-if(glia_is_top AND NOT GLIA_TESTS)
+if(PROJECT_IS_TOP_LEVEL AND NOT GLIA_TESTS)
   set(wanted ON)
 endif()
 option(GLIA_CUDA "Build the CUDA module if the toolkit and cuDNN are found" ${wanted})

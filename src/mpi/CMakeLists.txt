@@ -1,5 +1,5 @@
 # The MPI module, which src/train/ranks.c loads under a launcher.
-option(GLIA_MPI "Build the MPI module if MPI is found" ${glia_is_top})
+option(GLIA_MPI "Build the MPI module if MPI is found" ${PROJECT_IS_TOP_LEVEL})
 if(GLIA_MPI)
   find_package(MPI 3 QUIET COMPONENTS C)
 endif()

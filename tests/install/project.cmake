@@ -1,5 +1,5 @@
 # A user's CMakeLists.txt. It fetches glia from GLIA_URL if that is set, and otherwise finds an installed one.
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(application C)
 
 if(GLIA_URL)
