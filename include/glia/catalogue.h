@@ -124,7 +124,7 @@ GLIA_API glia_tensor *glia_network_head(const glia_network *network, glia_scope 
 /* A network that lists this setting builds on a classifier's feature maps. It then takes that classifier's published
  * weights, and starts from a model of it too. With a NULL default, it has a backbone only when it needs weights. */
 #define GLIA_BACKBONE_SETTING(fallback) \
-    { "backbone", GLIA_SETTING_TEXT, fallback, "the image classifier whose feature maps it builds on" }
+    {"backbone", GLIA_SETTING_TEXT, fallback, "the image classifier whose feature maps it builds on"}
 #define GLIA_BACKBONE_PREFIX "backbone"
 
 /* Whether the network lists that setting. */

@@ -41,7 +41,7 @@ char *glia_format(glia_error *error, const char *format, ...) {
 struct region_block {
     struct region_block *previous;
     size_t used, capacity;
-    _Alignas(16) char bytes[];
+    alignas(16) char bytes[];
 };
 
 enum { BLOCK_BYTES = 60000 };

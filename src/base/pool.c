@@ -23,14 +23,14 @@
  * to another program holds nobody up unless it is inside a task. */
 
 typedef struct {
-    _Alignas(64) _Atomic uint64_t range; /* unclaimed tasks: the first in the low half, the end in the high half */
+    alignas(64) _Atomic uint64_t range; /* unclaimed tasks: the first in the low half, the end in the high half */
     pthread_t handle;
     thread_pool *pool;
 } worker;
 
 /* A counter that threads wait on, spinning at first and then asleep. */
 typedef struct {
-    _Alignas(64) _Atomic uint32_t value;
+    alignas(64) _Atomic uint32_t value;
     _Atomic int sleepers;
 } event;
 
@@ -129,7 +129,7 @@ thread_pool *glia_pool_create(int threads, glia_error *error) {
     }
     int size = threads ? threads : (int)min64(glia_processors(), MAX_THREADS);
     size_t bytes = sizeof(thread_pool) + (size_t)size * sizeof(worker);
-    thread_pool *pool = aligned_alloc(_Alignof(thread_pool), bytes);
+    thread_pool *pool = aligned_alloc(alignof(thread_pool), bytes);
     if (!pool) {
         glia_fail_memory(error);
         return NULL;

@@ -1,6 +1,7 @@
 #include "base/shape.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -25,7 +26,7 @@ int64_t glia_shape_count(glia_shape shape) {
         return GLIA_FREE;
     int64_t count = 1;
     for (int i = 0; i < shape.rank; i++)
-        if (shape.dims[i] < 0 || __builtin_mul_overflow(count, shape.dims[i], &count) || count > INT64_C(1) << 56)
+        if (shape.dims[i] < 0 || ckd_mul(&count, count, shape.dims[i]) || count > INT64_C(1) << 56)
             return GLIA_FREE;
     return count;
 }

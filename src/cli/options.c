@@ -78,7 +78,7 @@ const cli_option cli_options[] = {
     {0},
 };
 
-_Static_assert(sizeof cli_options / sizeof *cli_options <= CLI_MAX_OPTIONS, "raise CLI_MAX_OPTIONS");
+static_assert(sizeof cli_options / sizeof *cli_options <= CLI_MAX_OPTIONS, "raise CLI_MAX_OPTIONS");
 
 bool cli_listed(const char *list, const char *word) {
     while (*list) {

@@ -2,7 +2,6 @@
 #ifndef GLIA_CLI_TERMINAL_H
 #define GLIA_CLI_TERMINAL_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 typedef enum { CLI_PLAIN, CLI_BOLD, CLI_DIM, CLI_RED, CLI_YELLOW, CLI_CYAN } cli_style;

@@ -3,7 +3,6 @@
 #ifndef GLIA_CPU_LOOKAHEAD_H
 #define GLIA_CPU_LOOKAHEAD_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Rows of floats. A stride of 0 repeats one row. */

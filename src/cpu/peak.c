@@ -16,7 +16,7 @@ typedef struct {
 
 static void multiply(void *argument, int64_t task, int thread) {
     const trial *t = argument;
-    _Alignas(64) float a[ROWS * DEPTH], b[DEPTH * COLUMNS], c[ROWS * COLUMNS];
+    alignas(64) float a[ROWS * DEPTH], b[DEPTH * COLUMNS], c[ROWS * COLUMNS];
     int32_t rows[ROWS];
     (void)task, (void)thread;
     for (int i = 0; i < DEPTH * COLUMNS; i++)

@@ -11,11 +11,22 @@ endif()
 find_package(CUDAToolkit 13 QUIET)
 if(CUDAToolkit_FOUND)
   find_path(GLIA_CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS}) # new in cuDNN 9
-  find_library(GLIA_CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR})
+  find_library(GLIA_CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR} ${CUDAToolkit_BIN_DIR}/..
+               PATH_SUFFIXES lib64 lib)
 endif()
 if(NOT CUDAToolkit_FOUND OR NOT GLIA_CUDNN_INCLUDE_DIR OR NOT GLIA_CUDNN_LIBRARY)
   message(STATUS "Leaving out the CUDA module, which needs the CUDA 13 toolkit and cuDNN 9")
   return()
+endif()
+
+# CUDA 13's nvcc refuses GCC 16 for the host's part.
+if(NOT CMAKE_CUDA_HOST_COMPILER AND NOT DEFINED ENV{CUDAHOSTCXX})
+  find_program(GLIA_CUDA_HOST_COMPILER NAMES g++-15 g++-14 g++-13 g++-12)
+  if(NOT GLIA_CUDA_HOST_COMPILER)
+    message(STATUS "Leaving out the CUDA module, as nvcc needs one of g++-12 to g++-15, or CUDAHOSTCXX")
+    return()
+  endif()
+  set(CMAKE_CUDA_HOST_COMPILER ${GLIA_CUDA_HOST_COMPILER})
 endif()
 
 # The driver compiles the second form for any newer GPU, and the first for Turing.
@@ -42,7 +53,7 @@ file(CONFIGURE OUTPUT reference_kernels.inc CONTENT "${bodies}")
 add_library(glia_cuda_kernels OBJECT kernels.cu)
 target_include_directories(glia_cuda_kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR} .. ../../include)
 target_compile_options(glia_cuda_kernels PRIVATE -Xcompiler=-fno-exceptions,-fno-threadsafe-statics)
-set_target_properties(glia_cuda_kernels PROPERTIES CUDA_VISIBILITY_PRESET hidden)
+set_target_properties(glia_cuda_kernels PROPERTIES CUDA_VISIBILITY_PRESET hidden CUDA_STANDARD 20)
 
 add_library(glia_cuda MODULE backend.c convolution.c order.c product.c replay.c route.c sweep.c
                              $<TARGET_OBJECTS:glia_cuda_kernels>)

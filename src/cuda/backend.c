@@ -103,9 +103,9 @@ static const char *kernels(const void *state) {
 }
 
 static bool prepare(void *state, plan *p, step *s, glia_error *error) {
-    static const char *const names[] = {
-        [BY_PROGRAM] = "pointwise", [BY_PRODUCT] = "cublas",      [BY_CONVOLUTION] = "cudnn",
-        [BY_TEAM] = "reduce",       [BY_REFERENCE] = "reference", [BY_HOST] = "host"};
+    static const char *const names[] = {[BY_PROGRAM] = "pointwise",   [BY_PRODUCT] = "cublas",
+                                        [BY_CONVOLUTION] = "cudnn",   [BY_TEAM] = "reduce",
+                                        [BY_REFERENCE] = "reference", [BY_HOST] = "host"};
     gpu_job *j = s->job = glia_graph_allocate(p->graph, 1, sizeof *j);
     if (!j || (s->epilogue && !(j->epilogue = glia_sweep_create(p, s->epilogue))))
         return glia_graph_check(p->graph, error);

@@ -75,7 +75,7 @@ PORTABLE void sweep_moments(lanes *kept, int threads, lanes a, lanes b, float sh
         lanes second = (inputs) > 1 ? t->slots[o->in[1] * t->threads] : x; \
         lanes third = (inputs) > 2 ? t->slots[o->in[2] * t->threads] : x; \
         EACH_LANE { \
-            __attribute__((unused)) float a = x.at[lane], b = second.at[lane], c = third.at[lane]; \
+            [[maybe_unused]] float a = x.at[lane], b = second.at[lane], c = third.at[lane]; \
             x.at[lane] = value; \
         } \
         break; \

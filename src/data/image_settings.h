@@ -9,13 +9,12 @@
 
 /* Rows for a list of settings. */
 #define IMAGE_SIZE_SETTINGS \
-    {"size", GLIA_SETTING_TEXT, NULL, "the size in pixels at which images are used, as N or WxH"}, { \
-        "fit", GLIA_SETTING_TEXT, NULL, "how an image of other proportions fills that", .choices = "stretch|pad|crop" \
-    }
+    {"size", GLIA_SETTING_TEXT, NULL, "the size in pixels at which images are used, as N or WxH"}, \
+        {"fit", GLIA_SETTING_TEXT, NULL, "how an image of other proportions fills that", \
+         .choices = "stretch|pad|crop"}
 #define IMAGE_STATISTICS_SETTINGS \
-    {"mean", GLIA_SETTING_NUMBERS, NULL, "of pixels from 0 to 1: one number, or one per channel", -1e3, 1e3}, { \
-        "std", GLIA_SETTING_NUMBERS, NULL, "their standard deviation, likewise", 1e-6, 1e3 \
-    }
+    {"mean", GLIA_SETTING_NUMBERS, NULL, "of pixels from 0 to 1: one number, or one per channel", -1e3, 1e3}, \
+        {"std", GLIA_SETTING_NUMBERS, NULL, "their standard deviation, likewise", 1e-6, 1e3}
 
 /* Changes the record where those keys, or "channels", are set. */
 bool glia_image_settings_apply(const glia_settings *settings, image_prep *prep, glia_error *error);

@@ -4,8 +4,6 @@
 
 #include "base/portable.h"
 
-#include <stdbool.h>
-
 typedef struct {
     float x1, y1, x2, y2;
 } box;

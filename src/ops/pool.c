@@ -212,7 +212,7 @@ static glia_tensor *unpool_sample(sampler *s) {
 }
 
 #define POOL WINDOW_NAMES, .least_inputs = 1, .shape = pool_shape
-#define UNPOOL(inputs) WINDOW_NAMES, .least_inputs = (inputs), .shape_only = 1 << ((inputs)-1), .shape = unpool_shape
+#define UNPOOL(inputs) WINDOW_NAMES, .least_inputs = (inputs), .shape_only = 1 << ((inputs) - 1), .shape = unpool_shape
 const op glia_max_pool_op = {"max_pool",
                              POOL,
                              .extra_outputs = 1,

@@ -226,8 +226,8 @@ static glia_tensor *pool_sample(sampler *s) {
 #define BINS .ints = {"size"}, .floats = {"stride"}
 #define POOL BINS, .least_inputs = 2, .shape = pool_shape, .gradient = pool_gradient, .onnx = pool_onnx, .team = 128
 #define UNPOOL(inputs) \
-    BINS, .least_inputs = (inputs), .shape_only = 1 << ((inputs)-1), .shape = unpool_shape, .items = unpool_items, \
-          .team = CHANNEL_BLOCK
+    BINS, .least_inputs = (inputs), .shape_only = 1 << ((inputs) - 1), .shape = unpool_shape, .items = unpool_items, \
+        .team = CHANNEL_BLOCK
 const op glia_roi_align_op = {"roi_align", POOL, .kernel = roi_align_kernel, .items = item_per_picture,
                               .sample = align_sample};
 const op glia_roi_pool_op = {

@@ -14,8 +14,7 @@
 
 enum { WARM_UP_RUNS = 2, FEWEST_RUNS = 3, MOST_RUNS = 1000000 };
 
-#define SECONDS_SETTING \
-    { "seconds", GLIA_SETTING_NUMBER, "2", "how long to measure", 0, 3600 }
+#define SECONDS_SETTING {"seconds", GLIA_SETTING_NUMBER, "2", "how long to measure", 0, 3600}
 
 static const glia_setting for_models[] = {
     SECONDS_SETTING, {"batch", GLIA_SETTING_INTEGER, NULL, "examples in each run", 1, 1 << 24}, {0}};

@@ -21,8 +21,7 @@ bool glia_subject_forward(subject *s, glia_error *error);
 void glia_subject_close(subject *s);
 
 /* A row for `bare`. */
-#define BARE_CLASSES_SETTING \
-    { "classes", GLIA_SETTING_INTEGER, NULL, "how many outputs a bare network has", 1, 1 << 24 }
+#define BARE_CLASSES_SETTING {"classes", GLIA_SETTING_INTEGER, NULL, "how many outputs a bare network has", 1, 1 << 24}
 
 /* Such as "64x56x56", leaving out the first `skipped` axes. */
 json_t *glia_shape_json(glia_shape shape, int skipped);

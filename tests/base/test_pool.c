@@ -8,8 +8,7 @@ static void count_visit(void *job, int64_t task, int thread) {
     ((int *)job)[task]++;
 }
 
-static void every_task_runs_once_whether_workers_spin_or_sleep(void **state) {
-    (void)state;
+static void every_task_runs_once_whether_workers_spin_or_sleep(void **) {
     for (int threads = 1; threads <= 5; threads++) {
         glia_error error = {0};
         thread_pool *pool = glia_pool_create(threads, &error);

@@ -28,8 +28,7 @@ static glia_settings *parsed(const char *const *pairs) {
     return settings;
 }
 
-static void values_read_as_people_type_them(void **state) {
-    (void)state;
+static void values_read_as_people_type_them(void **) {
     glia_error error = {0};
     glia_settings *settings = parsed((const char *[]){" width = .5 ", "mirror=Yes", "epochs=1e2", "mean=1, 2,3", NULL});
     assert_ok(glia_settings_check(settings, lists, COUNT_OF(lists), &error), error);
@@ -43,8 +42,7 @@ static void values_read_as_people_type_them(void **state) {
     glia_settings_free(settings);
 }
 
-static void mistakes_are_refused_with_what_was_expected(void **state) {
-    (void)state;
+static void mistakes_are_refused_with_what_was_expected(void **) {
     static const char *const cases[][2] = {
         {"widht=1", "did you mean \"width\"?"},
         {"Epochs=1", "did you mean \"epochs\"?"},
@@ -68,8 +66,7 @@ static void mistakes_are_refused_with_what_was_expected(void **state) {
     }
 }
 
-static void a_repeated_key_or_a_bare_word_is_refused(void **state) {
-    (void)state;
+static void a_repeated_key_or_a_bare_word_is_refused(void **) {
     glia_error error = {0};
     glia_settings *settings = parsed((const char *[]){"width=1", NULL});
     assert_false(glia_settings_parse(settings, "width=2", &error));
@@ -81,8 +78,7 @@ static void a_repeated_key_or_a_bare_word_is_refused(void **state) {
     glia_settings_free(settings);
 }
 
-static void filling_a_copy_adds_defaults_and_keeps_what_was_given(void **state) {
-    (void)state;
+static void filling_a_copy_adds_defaults_and_keeps_what_was_given(void **) {
     glia_error error = {0};
     glia_settings *given = parsed((const char *[]){"width=2", "other=x", NULL});
     glia_settings *copy = glia_settings_create(given, &error);
@@ -95,8 +91,7 @@ static void filling_a_copy_adds_defaults_and_keeps_what_was_given(void **state) 
     glia_settings_free(copy);
 }
 
-static void numbers_are_written_short_and_read_back_the_same(void **state) {
-    (void)state;
+static void numbers_are_written_short_and_read_back_the_same(void **) {
     assert_string_equal(glia_number_text(0.1).text, "0.1");
     assert_string_equal(glia_float_text(0.003F).text, "0.003");
     random_stream random = {1};

@@ -6,8 +6,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-static void threads_follow_affinity(void **state) {
-    (void)state;
+static void threads_follow_affinity(void **) {
     cpu_set_t usual, one;
     assert_int_equal(sched_getaffinity(0, sizeof usual, &usual), 0);
     assert_in_range(glia_processors(), 1, CPU_COUNT(&usual));
@@ -34,8 +33,7 @@ static void count_flushing(void *job, int64_t task, int thread) {
         sched_yield();
 }
 
-static void workers_flush_denormals_and_the_caller_only_while_it_asks(void **state) {
-    (void)state;
+static void workers_flush_denormals_and_the_caller_only_while_it_asks(void **) {
     atomic_int counts[2] = {0};
     thread_pool *pool = glia_pool_create(2, NULL);
     uint64_t mode = glia_flush_denormals();

@@ -64,8 +64,7 @@ static double largest_difference(const char *path, const char *other_path) {
 
 /* Each takes twenty steps. Neither the examples nor a batch divide evenly among three. AdamW divides a gradient by its
  * own size, which magnifies the rounding of one that is nearly zero. */
-static void ranks_reach_the_weights_of_one_process(void **state) {
-    (void)state;
+static void ranks_reach_the_weights_of_one_process(void **) {
     static const struct {
         const char *options;
         double tolerance;
@@ -89,8 +88,7 @@ static void ranks_reach_the_weights_of_one_process(void **state) {
 }
 
 /* Instance norm makes pix2pix's step the same however it is shared. A gan's batch norm does not. */
-static void both_turns_of_an_adversarial_step_are_shared(void **state) {
-    (void)state;
+static void both_turns_of_an_adversarial_step_are_shared(void **) {
 #define PAIRS \
     "glia train transform stripes/down -m pix2pix --threads 1 --size 16 --set width=0.5 --set optimizer=sgd " \
     "--lr 0.001 --set l1=1 --batch 5 --epochs 2 -o "
@@ -103,8 +101,7 @@ static void both_turns_of_an_adversarial_step_are_shared(void **state) {
                     "1-down.png");
 }
 
-static void batch_norm_learns_and_validation_is_that_of_the_saved_model(void **state) {
-    (void)state;
+static void batch_norm_learns_and_validation_is_that_of_the_saved_model(void **) {
     const char *log = shell(0, MPIRUN "-n 3 " TRAIN "stripes --val unseen --batch 12 --epochs 8 -o norm").out;
     assert_null(strchr(log, '\033'));
     double loss = strtod(shell(0, "awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next } "
@@ -116,8 +113,7 @@ static void batch_norm_learns_and_validation_is_that_of_the_saved_model(void **s
     assert_float_equal(number_at(scores, "loss"), loss, 1e-5);
 }
 
-static void a_killed_rank_loses_nothing_saved_and_other_ranks_go_on(void **state) {
-    (void)state;
+static void a_killed_rank_loses_nothing_saved_and_other_ranks_go_on(void **) {
 #define STEADY \
     TRAIN "houses.csv -m mlp --target band --val none --batch 10 --lr 0.01 --set optimizer=sgd --set schedule=none " \
           "--set warmup=0 --set weight_decay=0.001 "
@@ -131,8 +127,7 @@ static void a_killed_rank_loses_nothing_saved_and_other_ranks_go_on(void **state
     assert_true(largest_difference("whole/model.safetensors", "cut/model.safetensors") < 1e-4);
 }
 
-static void one_ranks_error_stops_all_with_its_message(void **state) {
-    (void)state;
+static void one_ranks_error_stops_all_with_its_message(void **) {
     const char *said = shell(1, MPIRUN "-n 2 " TRAIN "stripes -o none : -n 1 " TRAIN "missing -o none").err;
     assert_contains(said, "error: rank 2 on ");
     assert_contains(said, "missing");
@@ -140,8 +135,7 @@ static void one_ranks_error_stops_all_with_its_message(void **state) {
     shell(1, "test -e none");
 }
 
-static void what_cannot_be_shared_is_refused(void **state) {
-    (void)state;
+static void what_cannot_be_shared_is_refused(void **) {
     write_stripes("other", 24, 3);
     assert_contains(shell(1, MPIRUN "-n 1 " TRAIN "stripes : -n 1 " TRAIN "other").err, "rank 1 sees other data");
     assert_contains(shell(1, MPIRUN "-n 1 " TRAIN "stripes : -n 1 " TRAIN "stripes --lr 0.5").err, "other options");

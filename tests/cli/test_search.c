@@ -18,8 +18,7 @@ static void assert_counts(const char *line, int added, int updated, int removed,
     assert_int_equal(number_at(result, "images"), images);
 }
 
-static void predict_gives_vectors_or_verdicts(void **state) {
-    (void)state;
+static void predict_gives_vectors_or_verdicts(void **) {
     assert_contains(shell(0, "glia train match train --set width=0.25 --epochs 8 -o model").out, "glia index model ");
     assert_int_equal(json_array_size(json_object_get(shell_json("glia predict model query --json"), "vector")), 128);
     assert_contains(shell(0, "glia predict model people -o v.csv -q && head -1 v.csv && wc -l <v.csv").out,
@@ -31,8 +30,7 @@ static void predict_gives_vectors_or_verdicts(void **state) {
     assert_contains(shell(2, "glia predict model --pairs query/id101/7.pgm").err, "two at a time");
 }
 
-static void search_finds_an_identity_that_training_never_saw(void **state) {
-    (void)state;
+static void search_finds_an_identity_that_training_never_saw(void **) {
     assert_contains(shell(0, "glia index model people -o g.db").out, "holds 9 images: 9 added.");
     json_t *matches =
         json_object_get(shell_json("mv model away; glia search g.db query -k 4 --json; mv away model"), "matches");
@@ -49,8 +47,7 @@ static void search_finds_an_identity_that_training_never_saw(void **state) {
     assert_string_equal(shell(0, "ls g.db*").out, "g.db\n");
 }
 
-static void index_follows_the_folder_and_leaves_other_folders_alone(void **state) {
-    (void)state;
+static void index_follows_the_folder_and_leaves_other_folders_alone(void **) {
     const char *again = "glia index model people/ -o g.db --json";
     assert_counts("cp -r query people2; cd people2; glia index ../model . -o ../g.db --json", 1, 0, 0, 10);
     assert_counts(again, 0, 0, 0, 10);
@@ -63,8 +60,7 @@ static void index_follows_the_folder_and_leaves_other_folders_alone(void **state
     assert_counts("rmdir people; mv kept people; glia index model people -o g.db --json", 0, 0, 0, 8);
 }
 
-static void sheets_show_pictures_and_keep_names_as_text(void **state) {
-    (void)state;
+static void sheets_show_pictures_and_keep_names_as_text(void **) {
     shell(0, "cp -r people/id101 'people/<i>'; glia index model people -o g.db; rm people/id101/0.pgm");
     const char *page = shell(0, "glia search g.db query -k 20 -o sheet.html && cat sheet.html").out;
     assert_contains(page, "data:image/");
@@ -75,8 +71,7 @@ static void sheets_show_pictures_and_keep_names_as_text(void **state) {
     assert_contains(shell(2, "glia search g.db query -o sheet.pdf").err, ".html");
 }
 
-static void a_gallery_takes_one_matcher_only(void **state) {
-    (void)state;
+static void a_gallery_takes_one_matcher_only(void **) {
     assert_contains(
         shell(1, "glia train match train --from model --epochs 1 -o next -q; glia index next people -o g.db").err,
         "another model");

@@ -31,8 +31,7 @@ static char *interrupt_training(void) {
     return screen;
 }
 
-static void the_bar_fits_the_line_and_ctrl_c_saves(void **state) {
-    (void)state;
+static void the_bar_fits_the_line_and_ctrl_c_saves(void **) {
     write_stripes("stripes", 40, 1);
     char *screen = interrupt_training();
     assert_contains(screen, "--resume");

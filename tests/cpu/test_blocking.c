@@ -83,8 +83,7 @@ static void check_layer(layer l, const char *set, int threads) {
     glia_store_free(store);
 }
 
-static void each_pass_is_within_2e_5_of_float64(void **state) {
-    (void)state;
+static void each_pass_is_within_2e_5_of_float64(void **) {
     const char *set;
     for (size_t i = 0; (set = glia_instruction_set(i)); i++)
         for (size_t j = 0; j < COUNT_OF(layers); j++) {

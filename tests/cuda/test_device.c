@@ -146,8 +146,7 @@ static glia_tensor *smooth_network(glia_scope s, glia_tensor *x, const void *use
     return glia_add(glia_linear(s, "head", x, (glia_dense){.out = CLASSES}), hint);
 }
 
-static void both_optimisers_agree_around_a_host_op(void **state) {
-    (void)state;
+static void both_optimisers_agree_around_a_host_op(void **) {
     check_training(&(subject){smooth_network, NULL, 3, 12, {GLIA_SGD, 0.9F, true, .weight_decay = 0.01F}}, 2e-5);
     check_training(&(subject){smooth_network, NULL, 3, 12, {GLIA_ADAMW, .weight_decay = 0.1F, .clip_norm = 0.5F}},
                    2e-5);

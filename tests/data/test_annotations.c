@@ -70,8 +70,7 @@ static void holds(size_t index, size_t object, const char *name, box expected) {
     "\"annotations\":[" annotations "]}"
 #define COCO_CAT(more) "{\"image_id\":5,\"category_id\":2,\"bbox\":[1,2,3,4]" more "}"
 
-static void the_same_labels_in_all_three_formats_give_the_same_examples(void **state) {
-    (void)state;
+static void the_same_labels_in_all_three_formats_give_the_same_examples(void **) {
     static const char *const folders[] = {"voc", "coco", "yolo"};
     for (scene_format format = SCENES_VOC; format <= SCENES_YOLO; format++) {
         write_scenes(folders[format], format, 1, 9);
@@ -88,8 +87,7 @@ static void the_same_labels_in_all_three_formats_give_the_same_examples(void **s
     }
 }
 
-static void boxes_are_clipped_reordered_or_dropped_and_each_repair_is_listed(void **state) {
-    (void)state;
+static void boxes_are_clipped_reordered_or_dropped_and_each_repair_is_listed(void **) {
     picture("d/a.pgm");
     scratch_text("d/a.xml", VOC(CAT(-2, 10, 103, 51) CAT(40, 30, 20, 10) CAT(7, 7, 7, 20)));
     accepted("d", 1);
@@ -101,8 +99,7 @@ static void boxes_are_clipped_reordered_or_dropped_and_each_repair_is_listed(voi
     noted(NOTE_REPAIRED, 4, "empty");
 }
 
-static void boxes_far_outside_skip_their_picture_and_stop_the_run_if_common(void **state) {
-    (void)state;
+static void boxes_far_outside_skip_their_picture_and_stop_the_run_if_common(void **) {
     picture("d/a.pgm"), picture("d/b.pgm");
     scratch_text("d/a.xml", VOC(CAT(10, 10, 400, 200)));
     scratch_text("d/b.xml", VOC(CAT(10, 10, 40, 20)));
@@ -112,8 +109,7 @@ static void boxes_far_outside_skip_their_picture_and_stop_the_run_if_common(void
     refused("d", "resized after they were labelled");
 }
 
-static void voc_takes_fractions_a_wrong_size_parts_and_difficult_objects(void **state) {
-    (void)state;
+static void voc_takes_fractions_a_wrong_size_parts_and_difficult_objects(void **) {
     picture("d/pics/a.pgm");
     scratch_text(
         "d/xml/renamed.xml",
@@ -129,16 +125,14 @@ static void voc_takes_fractions_a_wrong_size_parts_and_difficult_objects(void **
     noted(NOTE_WARNING, 0, "is 640x480, but it is 100x50");
 }
 
-static void a_size_that_fits_only_the_unrotated_picture_is_reported(void **state) {
-    (void)state;
+static void a_size_that_fits_only_the_unrotated_picture_is_reported(void **) {
     picture("d/a.pgm");
     scratch_text("d/a.xml", VOC("<size><width>50</width><height>100</height></size>" CAT(1, 1, 9, 9)));
     accepted("d", 1);
     noted(NOTE_WARNING, 0, "EXIF rotation");
 }
 
-static void an_empty_label_file_is_background_and_missing_ones_are_counted(void **state) {
-    (void)state;
+static void an_empty_label_file_is_background_and_missing_ones_are_counted(void **) {
     picture("d/a.pgm"), picture("d/b.pgm"), picture("d/c.pgm");
     scratch_text("d/a.txt", "0 0.5 0.5 0.2 0.2");
     scratch_text("d/b.txt", "");
@@ -152,8 +146,7 @@ static void an_empty_label_file_is_background_and_missing_ones_are_counted(void 
     refused("d", "2 of the 4 pictures have no labels");
 }
 
-static void faulty_labels_are_refused_with_their_place_and_cause(void **state) {
-    (void)state;
+static void faulty_labels_are_refused_with_their_place_and_cause(void **) {
     static const char *const cases[][3] = {
         {"a.txt", "\n0 50 25 20 10\n", "a.txt:2: 50 looks like pixels"},
         {"a.txt", "0 0.5 0.5 0.2\n", "a.txt:1: it has 4 numbers"},
@@ -180,8 +173,7 @@ static void faulty_labels_are_refused_with_their_place_and_cause(void **state) {
     }
 }
 
-static void data_yaml_may_lie_above_with_stale_paths(void **state) {
-    (void)state;
+static void data_yaml_may_lie_above_with_stale_paths(void **) {
     picture("d/train/images/a.rf.1.pgm"), picture("d/later/images/b.pgm");
     scratch_text("d/train/labels/a.rf.1.txt", "1\t0,5 0,5 0,2 0,2\r\n\r\n");
     scratch_text("d/later/labels/b.txt", "0 0.1 0.2 0.5 0.2 0.5 0.6");
@@ -204,8 +196,7 @@ static void data_yaml_may_lie_above_with_stale_paths(void **state) {
     refused("d/train", "names no class 1");
 }
 
-static void parts_come_from_folders_lists_and_cocos_file_names(void **state) {
-    (void)state;
+static void parts_come_from_folders_lists_and_cocos_file_names(void **) {
     picture("yolo/images/train/1.pgm"), picture("yolo/images/val/1.pgm");
     scratch_text("yolo/labels/train/1.txt", "");
     scratch_text("yolo/labels/val/1.txt", "0 0.5 0.5 1 1");
@@ -226,8 +217,7 @@ static void parts_come_from_folders_lists_and_cocos_file_names(void **state) {
     assert_contains(set.pictures[0].path, "val2017/1.pgm");
 }
 
-static void coco_ids_may_have_gaps_and_crowds_are_ignored(void **state) {
-    (void)state;
+static void coco_ids_may_have_gaps_and_crowds_are_ignored(void **) {
     picture("d/x/a.pgm"), picture("d/y/a.pgm");
     scratch_text("d/a.json",
                  COCO("C:\\\\y\\\\a.pgm",
@@ -241,8 +231,7 @@ static void coco_ids_may_have_gaps_and_crowds_are_ignored(void **state) {
     assert_true(set.class_ids[0] == 2 && set.class_ids[1] == 90 && set.pictures[0].id == 5);
 }
 
-static void what_is_ambiguous_is_refused(void **state) {
-    (void)state;
+static void what_is_ambiguous_is_refused(void **) {
     picture("d/a.pgm");
     scratch_text("d/a.txt", "");
     scratch_text("d/a.xml", VOC(CAT(1, 1, 9, 9)));

@@ -67,10 +67,8 @@ static void assert_refused(file source, const char *message) {
 /* ---- JPEG ---- */
 
 #define EXIF(orientation) \
-    { \
-        'E', 'x', 'i', 'f', 0, 0, 'M', 'M', 0, 42, 0, 0, 0, 8, 0, 1, 1, 0x12, 0, 3, 0, 0, 0, 1, 0, orientation, 0, 0, \
-            0, 0, 0, 0 \
-    }
+    {'E', 'x',  'i', 'f', 0, 0, 'M', 'M', 0, 42,          0, 0, 0, 8, 0, 1, \
+     1,   0x12, 0,   3,   0, 0, 0,   1,   0, orientation, 0, 0, 0, 0, 0, 0}
 
 typedef struct {
     J_COLOR_SPACE stored;
@@ -114,8 +112,7 @@ static image blocks(const char *letters, int across) {
     return picture;
 }
 
-static void all_eight_orientations_come_upright(void **state) {
-    (void)state;
+static void all_eight_orientations_come_upright(void **) {
     /* From the TIFF 6.0 table of which sides the first row and column show. */
     const char *shown[] = {"abcdef", "cbafed", "fedcba", "defabc", "adbecf", "daebfc", "fcebda", "cfbead"};
     image stored = blocks(shown[0], 3);
@@ -127,8 +124,7 @@ static void all_eight_orientations_come_upright(void **state) {
     glia_image_free(&stored);
 }
 
-static void every_jpeg_colour_space_shows_the_same_orange(void **state) {
-    (void)state;
+static void every_jpeg_colour_space_shows_the_same_orange(void **) {
     const struct {
         uint8_t pixel[4];
         int channels;
@@ -147,8 +143,7 @@ static void every_jpeg_colour_space_shows_the_same_orange(void **state) {
     }
 }
 
-static void a_jpeg_is_truncated_only_if_it_loses_pixels(void **state) {
-    (void)state;
+static void a_jpeg_is_truncated_only_if_it_loses_pixels(void **) {
     image picture = blocks("abcdef", 3);
     file whole = write_jpeg(&picture, (jpeg_options){0}),
          progressive = write_jpeg(&picture, (jpeg_options){.progressive = true});
@@ -158,8 +153,7 @@ static void a_jpeg_is_truncated_only_if_it_loses_pixels(void **state) {
     glia_image_free(&picture);
 }
 
-static void a_large_jpeg_at_reduced_scale_is_close_to_the_full_decode(void **state) {
-    (void)state;
+static void a_large_jpeg_at_reduced_scale_is_close_to_the_full_decode(void **) {
     image large = patterned_picture(803, 605, 1, 8), full, fitted;
     for (int y = 0; y < large.height; y++)
         for (int x = 0; x < large.width; x++)
@@ -200,8 +194,7 @@ static file write_png(struct spng_ihdr header, const void *rows, size_t size, st
     return result;
 }
 
-static void png_keeps_every_depth_and_channel_count_both_ways(void **state) {
-    (void)state;
+static void png_keeps_every_depth_and_channel_count_both_ways(void **) {
     for (int i = 0; i < 8; i++) {
         image picture = patterned_picture(11, 7, 1 + i % 4, i < 4 ? 8 : 16);
         struct spng_ihdr header = {11, 7, picture.depth, "\0\4\2\6"[i % 4], .interlace_method = i % 3 == 0};
@@ -213,8 +206,7 @@ static void png_keeps_every_depth_and_channel_count_both_ways(void **state) {
     }
 }
 
-static void png_palettes_low_depths_keys_and_orientation_are_applied(void **state) {
-    (void)state;
+static void png_palettes_low_depths_keys_and_orientation_are_applied(void **) {
     struct spng_ihdr palette = {2, 1, 1, SPNG_COLOR_TYPE_INDEXED}, grey = {4, 1, 2, SPNG_COLOR_TYPE_GRAYSCALE};
     assert_decodes_to(write_png(palette, "\x40", 1, NULL, 0), (image){2, 1, 3, 8, 0, "\1\2\3\4\5\6"});
     assert_decodes_to(write_png(palette, "\x40", 1, &(struct spng_trns){.n_type3_entries = 1, .type3_alpha = {9}}, 0),
@@ -262,8 +254,7 @@ static void write_block(TIFF *tiff, const image *picture, int left, int top, int
                                                rows * TIFFScanlineSize(tiff))) > 0);
 }
 
-static void tiff_keeps_its_samples_in_strips_tiles_and_planes(void **state) {
-    (void)state;
+static void tiff_keeps_its_samples_in_strips_tiles_and_planes(void **) {
     for (int i = 0; i < 32; i++) {
         image picture = patterned_picture(21, 19, 1 + i % 4, i & 4 ? 16 : 8);
         bool tiled = i & 8, planar = i & 16;
@@ -284,8 +275,7 @@ static void tiff_keeps_its_samples_in_strips_tiles_and_planes(void **state) {
     }
 }
 
-static void other_kinds_of_tiff_are_converted_or_named(void **state) {
-    (void)state;
+static void other_kinds_of_tiff_are_converted_or_named(void **) {
     TIFF *tiff = start_tiff("w", 2, 2, 1, 1, PHOTOMETRIC_MINISWHITE);
     TIFFSetField(tiff, TIFFTAG_ORIENTATION, ORIENTATION_RIGHTTOP);
     assert_decodes_to(finish_tiff(tiff, "\x80\0", 2), (image){2, 2, 1, 8, 0, "\xff\0\xff\xff"});
@@ -309,8 +299,7 @@ static void other_kinds_of_tiff_are_converted_or_named(void **state) {
 
 /* ---- The rest ---- */
 
-static void lossless_webp_keeps_its_pixels(void **state) {
-    (void)state;
+static void lossless_webp_keeps_its_pixels(void **) {
     image picture = patterned_picture(4, 3, 4, 8);
     uint8_t *bytes;
     size_t size = WebPEncodeLosslessRGBA(picture.pixels, 4, 3, 16, &bytes);
@@ -320,8 +309,7 @@ static void lossless_webp_keeps_its_pixels(void **state) {
     glia_image_free(&picture);
 }
 
-static void a_gif_shows_its_first_frame(void **state) {
-    (void)state;
+static void a_gif_shows_its_first_frame(void **) {
     /* Two frames of 2 by 2, on a screen of 3 by 2 whose background is colour 1. Colour 2 is transparent. */
     file animation = LITERAL("GIF89a\3\0\2\0\x81\1\0\xff\0\0\0\0\xff\x09\x09\x09\0\0\0"
                              "!\xf9\4\1\0\0\2\0,\0\0\0\0\2\0\2\0\0\x08\7\0\1\4\x10\0\x20\x20\0"
@@ -341,8 +329,7 @@ static file bmp(uint8_t header_bytes, uint8_t compression, int32_t height, size_
     return copy_of(bytes, size);
 }
 
-static void bmp_reads_either_way_up_and_names_the_kinds_it_lacks(void **state) {
-    (void)state;
+static void bmp_reads_either_way_up_and_names_the_kinds_it_lacks(void **) {
     assert_decodes_to(bmp(40, 0, 2, 62), (image){1, 2, 3, 8, 0, "\6\5\4\3\2\1"});
     assert_decodes_to(bmp(40, 0, -2, 62), (image){1, 2, 3, 8, 0, "\3\2\1\6\5\4"});
     assert_refused(bmp(40, 0, 2, 60), "truncated BMP");
@@ -350,8 +337,7 @@ static void bmp_reads_either_way_up_and_names_the_kinds_it_lacks(void **state) {
     assert_refused(bmp(12, 0, 2, 62), "OS/2 BMP");
 }
 
-static void pnm_is_scaled_by_its_maximum_whether_plain_or_raw(void **state) {
-    (void)state;
+static void pnm_is_scaled_by_its_maximum_whether_plain_or_raw(void **) {
     assert_decodes_to(LITERAL("P1\n3 1\n010"), (image){3, 1, 1, 8, 0, "\xff\0\xff"});
     assert_decodes_to(LITERAL("P4\n1 2\n\x80\0"), (image){1, 2, 1, 8, 0, "\0\xff"});
     assert_decodes_to(LITERAL("P2\r\n# by hand\r\n2 1\r\n15\r\n5 0\r\n"), (image){2, 1, 1, 8, 0, "\x55\0"});
@@ -360,8 +346,7 @@ static void pnm_is_scaled_by_its_maximum_whether_plain_or_raw(void **state) {
     assert_refused(LITERAL("P2 1 1 15 16"), "damaged PNM");
 }
 
-static void what_cannot_be_read_is_called_what_it_is(void **state) {
-    (void)state;
+static void what_cannot_be_read_is_called_what_it_is(void **) {
     assert_refused(LITERAL("\0\0\0\x18"
                            "ftypheic"),
                    "does not read HEIC");
@@ -373,8 +358,7 @@ static void what_cannot_be_read_is_called_what_it_is(void **state) {
     assert_refused(LITERAL("P5 20000 20000 255\n"), "20000x20000 is past the limit");
 }
 
-static void thumbnails_shrink_in_proportion_and_are_png_only_when_tiny(void **state) {
-    (void)state;
+static void thumbnails_shrink_in_proportion_and_are_png_only_when_tiny(void **) {
     static float values[200 * 100];
     for (size_t i = 0; i < COUNT_OF(values); i++)
         values[i] = 0.2F;

@@ -17,8 +17,7 @@ static void prepare(const image_prep *prep, const image *picture, float *values)
 
 /* The checksums are zlib.crc32 of Pillow 12.3's bytes: Image.resize, after convert("L") or before a paste on black,
  * and torchvision's Resize(36) with CenterCrop(32). */
-static void resizing_gives_pillows_bytes(void **state) {
-    (void)state;
+static void resizing_gives_pillows_bytes(void **) {
     const struct {
         int width, height, channels;
         image_prep prep;
@@ -46,8 +45,7 @@ static void resizing_gives_pillows_bytes(void **state) {
     }
 }
 
-static void by_default_every_corner_stays_in_sight(void **state) {
-    (void)state;
+static void by_default_every_corner_stays_in_sight(void **) {
     uint8_t pixels[8][64] = {0};
     pixels[0][0] = pixels[0][63] = pixels[7][0] = pixels[7][63] = 255;
     float values[8][8];
@@ -55,8 +53,7 @@ static void by_default_every_corner_stays_in_sight(void **state) {
     assert_true(values[0][0] > 0 && values[0][7] > 0 && values[7][0] > 0 && values[7][7] > 0);
 }
 
-static void transparency_lies_over_white_and_gaps_between_rows_are_skipped(void **state) {
-    (void)state;
+static void transparency_lies_over_white_and_gaps_between_rows_are_skipped(void **) {
     uint8_t pixels[] = {0, 255, 0, 0, 99, 99, 0, 51, 102, 255};
     float values[12];
     prepare(&(image_prep){2, 2, 3}, &(image){2, 2, 2, 8, 6, pixels}, values);
@@ -64,16 +61,14 @@ static void transparency_lies_over_white_and_gaps_between_rows_are_skipped(void 
     assert_true(relative_error(values, expected, 12) < 1e-6);
 }
 
-static void sixteen_bits_keep_their_depth_within_the_range(void **state) {
-    (void)state;
+static void sixteen_bits_keep_their_depth_within_the_range(void **) {
     uint16_t pixels[] = {900, 900, 1001, 1001, 1002, 1002, 60000, 60000};
     float values[4];
     prepare(&(image_prep){1, 4, 1, .low = 1000, .high = 1004}, &(image){2, 4, 1, 16, .pixels = pixels}, values);
     assert_memory_equal(values, ((float[]){0, 0.25F, 0.5F, 1}), sizeof values);
 }
 
-static void pictures_that_make_no_sense_are_refused(void **state) {
-    (void)state;
+static void pictures_that_make_no_sense_are_refused(void **) {
     uint16_t pixel;
     const image bad[] = {{0, 1, 1, 8, 0, &pixel}, {1 << 15, 1 << 15, 1, 8, 0, &pixel},
                          {1, 1, 5, 8, 0, &pixel}, {1, 1, 1, 12, 0, &pixel},
@@ -99,8 +94,7 @@ static float look_up(const image *picture, double x, double y, int channel) {
     return (float)(sum / total / ((1 << picture->depth) - 1));
 }
 
-static void augmented_views_show_what_they_cover(void **state) {
-    (void)state;
+static void augmented_views_show_what_they_cover(void **) {
     random_stream random = {1};
     for (uint64_t trial = 0; trial < 400; trial++) {
         int width = 1 + (int)random_below(&random, 13), height = 1 + (int)random_below(&random, 13);
@@ -123,8 +117,7 @@ static void augmented_views_show_what_they_cover(void **state) {
     }
 }
 
-static void views_keep_to_their_bounds_and_mirror_only_when_asked(void **state) {
-    (void)state;
+static void views_keep_to_their_bounds_and_mirror_only_when_asked(void **) {
     int mirrored = 0, shifts[5] = {0};
     for (uint64_t key = 0; key < 1000; key++) {
         image_view crop = glia_augment_view(&(image_augment){.crop = 0.5}, 30, 20, key);
@@ -141,8 +134,7 @@ static void views_keep_to_their_bounds_and_mirror_only_when_asked(void **state) 
         assert_in_range(shifts[i], 160, 240);
 }
 
-static void the_record_survives_json_and_a_damaged_one_is_refused(void **state) {
-    (void)state;
+static void the_record_survives_json_and_a_damaged_one_is_refused(void **) {
     glia_error error = {0};
     image_prep prep = {30, 20, 3, FIT_CROP, FILTER_BICUBIC, 0.95, 7, 4095, {0.1F, 0.2F, 0.3F}, {0.4F, 0.5F, 0.6F}},
                copy;
@@ -166,8 +158,7 @@ static void the_record_survives_json_and_a_damaged_one_is_refused(void **state) 
     json_decref(json);
 }
 
-static void the_graph_normalises_each_channel_and_stores_nothing(void **state) {
-    (void)state;
+static void the_graph_normalises_each_channel_and_stores_nothing(void **) {
     glia_error error = {0};
     glia_store *store = glia_store_create((glia_store_options){0}, &error);
     glia_graph *graph = glia_graph_create(store, &error);

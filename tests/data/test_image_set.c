@@ -35,8 +35,7 @@ static void assert_refused(const char *path, const char *message) {
     assert_contains(error.message, message);
 }
 
-static void grey_colour_and_sizes_mix_and_every_skipped_file_is_named(void **state) {
-    (void)state;
+static void grey_colour_and_sizes_mix_and_every_skipped_file_is_named(void **) {
     scratch_text("d/cat/a.jpg", "P2 1 1 255 51");
     scratch_text("d/cat/b.pgm", "P5 4 4 255 cut short");
     scratch_text("d/cat/deeper/c.PPM", "P3 2 1 255 255 0 0 255 0 0");
@@ -71,8 +70,7 @@ static void grey_colour_and_sizes_mix_and_every_skipped_file_is_named(void **sta
     glia_image_set_free(set);
 }
 
-static void no_usable_picture_is_an_error_that_gives_a_cause(void **state) {
-    (void)state;
+static void no_usable_picture_is_an_error_that_gives_a_cause(void **) {
     scratch_text("phone/cat/a.avif", "sizeftypavif");
     assert_refused("phone", "phone: no usable picture (phone/cat/a.avif: glia does not read AVIF");
     scratch_text("camera/cat/a.NEF", "P2 1 1 255 0");
@@ -83,8 +81,7 @@ static void no_usable_picture_is_an_error_that_gives_a_cause(void **state) {
     assert_refused("missing", "missing: No such file");
 }
 
-static void origins_tie_examples_to_the_callers_list(void **state) {
-    (void)state;
+static void origins_tie_examples_to_the_callers_list(void **) {
     scratch_text("a.pgm", "P2 1 1 255 0");
     image_set *set = glia_image_set_from_paths((const char *[]){"gone.png", "a.pgm"}, 2, NULL, NULL, &error);
     assert_ok(set, error);
@@ -92,8 +89,7 @@ static void origins_tie_examples_to_the_callers_list(void **state) {
     glia_image_set_free(set);
 }
 
-static void the_range_and_moments_come_from_the_training_examples_alone(void **state) {
-    (void)state;
+static void the_range_and_moments_come_from_the_training_examples_alone(void **) {
     scratch_text("d/a/1.pgm", "P2 2 1 65535 1000 1100");
     scratch_text("d/a/2.pgm", "P2 2 1 65535 1300 1400");
     scratch_text("d/a/3.pgm", "P2 2 1 65535 1001 50000");
@@ -121,8 +117,7 @@ static void write_idx(const char *path, const char *mode, int rank, int count, s
     assert_int_equal(gzclose(file), Z_OK);
 }
 
-static void idx_files_read_alike_gzipped_or_not_and_name_classes_by_number(void **state) {
-    (void)state;
+static void idx_files_read_alike_gzipped_or_not_and_name_classes_by_number(void **) {
     const char *cases[][4] = {{"a-images-idx3-ubyte.gz", "w", "a-labels-idx1-ubyte", "a-images-idx3-ubyte.gz#5"},
                               {"b-images.idx3-ubyte", "wT", "b-labels.idx1-ubyte.gz", "b-images.idx3-ubyte#5"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -138,8 +133,7 @@ static void idx_files_read_alike_gzipped_or_not_and_name_classes_by_number(void 
     assert_refused(".", "several IDX images files");
 }
 
-static void damaged_idx_files_are_refused_with_the_cause(void **state) {
-    (void)state;
+static void damaged_idx_files_are_refused_with_the_cause(void **) {
     const char *images = "images-idx3", *labels = "labels-idx1";
     write_idx(images, "w", 3, COUNT, COUNT * PIXELS);
     assert_refused(".", "has no labels beside it");
@@ -162,8 +156,7 @@ static void damaged_idx_files_are_refused_with_the_cause(void **state) {
 
 /* ---- Batches ---- */
 
-static void an_example_depends_on_its_key_alone_not_on_threads_order_or_the_cache(void **state) {
-    (void)state;
+static void an_example_depends_on_its_key_alone_not_on_threads_order_or_the_cache(void **) {
     write_idx("images-idx3", "w", 3, COUNT, COUNT * PIXELS);
     write_idx("labels-idx1", "w", 1, COUNT, COUNT);
     thread_pool *pool = glia_pool_create(3, &error);
@@ -186,8 +179,7 @@ static void an_example_depends_on_its_key_alone_not_on_threads_order_or_the_cach
     glia_pool_free(pool);
 }
 
-static void only_what_passes_the_memory_bound_is_read_again_and_a_change_is_noticed(void **state) {
-    (void)state;
+static void only_what_passes_the_memory_bound_is_read_again_and_a_change_is_noticed(void **) {
     scratch_text("d/a/1.pgm", "P2 1 1 255 255");
     scratch_text("d/a/2.pgm", "P2 1 1 255 255");
     image_prep prep;
@@ -207,8 +199,7 @@ static bool stop(void *user, size_t done, size_t total) {
     return false;
 }
 
-static void loading_can_be_cancelled_part_way(void **state) {
-    (void)state;
+static void loading_can_be_cancelled_part_way(void **) {
     write_idx("images-idx3", "wT", 3, COUNT, COUNT * PIXELS);
     image_set *set = glia_image_set_from_idx("images-idx3", &error);
     bool part_way = false;

@@ -73,8 +73,7 @@ static void write_mask(int number, const uint8_t *values, int channels) {
     scene_mask(path, SIDE, SIDE, (uint64_t)number, values, channels);
 }
 
-static void greys_become_classes_and_255_is_void_only_among_indices(void **state) {
-    (void)state;
+static void greys_become_classes_and_255_is_void_only_among_indices(void **) {
     static const struct {
         uint8_t values[3], labels[3];
         const char *voids;
@@ -100,8 +99,7 @@ static void greys_become_classes_and_255_is_void_only_among_indices(void **state
     assert_refused("eleven", "void is \"eleven\"");
 }
 
-static void the_way_is_decided_over_all_masks(void **state) {
-    (void)state;
+static void the_way_is_decided_over_all_masks(void **) {
     reading r = {0};
     scene_folder("data", 2, SIDE, 0);
     write_mask(0, VALUES(0, 255, 0), 1); /* alone, it would be a binary mask */
@@ -117,8 +115,7 @@ static void the_way_is_decided_over_all_masks(void **state) {
     finish(&r);
 }
 
-static void the_legend_survives_json(void **state) {
-    (void)state;
+static void the_legend_survives_json(void **) {
     mask_legend legend = {true, true, 2, 1, {{0, 0}, {7, 0x804020}}, {{11, NO_VALUE}}}, again = {0};
     json_t *json = glia_legend_to_json(&legend);
     assert_true(glia_legend_from_json(json, &again, NULL) && again.palette);
@@ -141,8 +138,7 @@ static void write_blurred(int third) {
     scratch_bytes("data/masks/0.pgm", bytes, (size_t)at);
 }
 
-static void blurred_binary_masks_are_sharpened_and_other_blurred_ones_refused(void **state) {
-    (void)state;
+static void blurred_binary_masks_are_sharpened_and_other_blurred_ones_refused(void **) {
     reading r = {0};
     scene_folder("data", 1, SIDE, 0);
     write_blurred(255);
@@ -154,8 +150,7 @@ static void blurred_binary_masks_are_sharpened_and_other_blurred_ones_refused(vo
     assert_refused("", "look blurred");
 }
 
-static void masks_pair_by_name_with_or_without_a_suffix(void **state) {
-    (void)state;
+static void masks_pair_by_name_with_or_without_a_suffix(void **) {
     reading r = {0};
     scene_folder("data", 4, SIDE, 0);
     assert_int_equal(
@@ -192,16 +187,14 @@ static void masks_are_found_in_the_usual_layouts(void **state) {
     }
 }
 
-static void many_missing_masks_stop_the_run(void **state) {
-    (void)state;
+static void many_missing_masks_stop_the_run(void **) {
     scene_folder("data", 5, SIDE, 0);
     assert_int_equal(remove("data/masks/0.pgm") | remove("data/masks/1.pgm"), 0);
     scratch_text("data/masks/2.pgm", "");
     assert_refused("", "3 of the 5 pictures have no usable mask");
 }
 
-static void a_mask_of_another_size_is_resized_by_nearest_value_or_reported(void **state) {
-    (void)state;
+static void a_mask_of_another_size_is_resized_by_nearest_value_or_reported(void **) {
     reading r = {0};
     scene_folder("data", 2, SIDE, 0);
     scene_mask("data/masks/0.pgm", 3 * SIDE, 3 * SIDE, 0, VALUES(0, 100, 200), 1);
@@ -215,8 +208,7 @@ static void a_mask_of_another_size_is_resized_by_nearest_value_or_reported(void 
     finish(&r);
 }
 
-static void parts_within_images_keep_test_pictures_out_of_training(void **state) {
-    (void)state;
+static void parts_within_images_keep_test_pictures_out_of_training(void **) {
     static const char *const names[] = {"train/a", "train/b", "val/a", "test/a"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char path[64];
@@ -236,8 +228,7 @@ static void parts_within_images_keep_test_pictures_out_of_training(void **state)
     finish(&r);
 }
 
-static void examples_past_the_cache_stream_until_their_picture_changes(void **state) {
-    (void)state;
+static void examples_past_the_cache_stream_until_their_picture_changes(void **) {
     reading r = {.memory = 1};
     mask_example fresh;
     scene_folder("data", 1, SIDE, 0);
@@ -263,8 +254,7 @@ static void write_indexed(int number, const uint8_t *indices, image_palette pale
     free(bytes);
 }
 
-static void palette_masks_keep_their_indices_unless_those_only_reorder_the_same_colours(void **state) {
-    (void)state;
+static void palette_masks_keep_their_indices_unless_those_only_reorder_the_same_colours(void **) {
     reading r = {0};
     image_palette palette = {256, {0xffffff, 0x800000, 0x800000, [255] = 0xe0e0c0}};
     scene_folder("data", 2, SIDE, 0);

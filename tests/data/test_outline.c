@@ -17,8 +17,7 @@ static outline random_outline(uint64_t key, uint8_t plane[HEIGHT][WIDTH]) {
     return o;
 }
 
-static void runs_agree_with_their_pixels_and_survive_packing(void **state) {
-    (void)state;
+static void runs_agree_with_their_pixels_and_survive_packing(void **) {
     for (uint64_t key = 0; key < 40; key++) {
         uint8_t a[HEIGHT][WIDTH], b[HEIGHT][WIDTH], painted[HEIGHT][WIDTH] = {0};
         outline first = random_outline(key, a), second = random_outline(key + 1, b), back = {WIDTH, HEIGHT};
@@ -45,8 +44,7 @@ static void runs_agree_with_their_pixels_and_survive_packing(void **state) {
     }
 }
 
-static void polygons_cover_the_pixels_whose_centres_they_hold_and_add_up(void **state) {
-    (void)state;
+static void polygons_cover_the_pixels_whose_centres_they_hold_and_add_up(void **) {
     outline o = {WIDTH, HEIGHT};
     assert_true(glia_outline_add_polygon(&o, (double[]){2, 3, 12, 3, 12, 8, 2, 8}, 4, NULL));
     assert_int_equal(glia_outline_area(&o), 10 * 5);
@@ -57,8 +55,7 @@ static void polygons_cover_the_pixels_whose_centres_they_hold_and_add_up(void **
     glia_outline_free(&o);
 }
 
-static void damaged_text_is_refused(void **state) {
-    (void)state;
+static void damaged_text_is_refused(void **) {
     static const char *const texts[] = {"1 2", "1o", "ooooooooo0", "1O", "0oo1"};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         outline o = {WIDTH, HEIGHT};

@@ -120,8 +120,7 @@ static void assert_refused(const char *source, const char *message) {
     assert_contains(error.message, message);
 }
 
-static void a_model_is_downloaded_once_and_then_needs_no_request(void **state) {
-    (void)state;
+static void a_model_is_downloaded_once_and_then_needs_no_request(void **) {
     assert_found_at("hf:owner/net", "home/" SNAPSHOT "/model.safetensors");
     int requests = hub.requests;
     assert_found_at("hf:owner/net", "home/" SNAPSHOT "/model.safetensors");
@@ -131,8 +130,7 @@ static void a_model_is_downloaded_once_and_then_needs_no_request(void **state) {
     assert_int_equal(store.requests, 1);
 }
 
-static void the_cache_is_where_the_hubs_own_clients_keep_it(void **state) {
-    (void)state;
+static void the_cache_is_where_the_hubs_own_clients_keep_it(void **) {
     unsetenv("HF_HOME");
     assert_refused("hf:owner/net", "set HOME or HF_HOME");
     setenv("HOME", "me", 1);
@@ -143,8 +141,7 @@ static void the_cache_is_where_the_hubs_own_clients_keep_it(void **state) {
     assert_found_at("hf:owner/net", "me/own/" SNAPSHOT "/model.safetensors");
 }
 
-static void a_download_that_fails_its_check_is_never_cached(void **state) {
-    (void)state;
+static void a_download_that_fails_its_check_is_never_cached(void **) {
     fault = CORRUPT;
     assert_refused("hf:owner/net", "hf:owner/net: model.safetensors: the download is damaged");
     fault = CUT_SHORT;
@@ -160,8 +157,7 @@ static void a_download_that_fails_its_check_is_never_cached(void **state) {
     assert_found_at("hf:owner/net", "home/" SNAPSHOT "/model.safetensors");
 }
 
-static void the_token_goes_to_the_hub_and_not_to_its_store(void **state) {
-    (void)state;
+static void the_token_goes_to_the_hub_and_not_to_its_store(void **) {
     scratch_bytes("home/token", "hf_mock\n", 8);
     assert_found_at("hf:owner/net", "home/" SNAPSHOT "/model.safetensors");
     assert_true(hub.with_token == hub.requests && store.requests == 1 && store.with_token == 0);
@@ -171,8 +167,7 @@ static void the_token_goes_to_the_hub_and_not_to_its_store(void **state) {
     assert_int_equal(hub.with_token, hub.requests - 1);
 }
 
-static void each_refusal_says_what_to_do(void **state) {
-    (void)state;
+static void each_refusal_says_what_to_do(void **) {
     const char *names[] = {"hf:net",        "hf:owner/",         "hf:../net", "hf:owner/net/x",
                            "hf:owner/net@", "hf:owner/net@../x", "hf:a--b/c"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -198,15 +193,13 @@ static bool cancel(const glia_event *event, void *user) {
     return false;
 }
 
-static void a_download_can_be_cancelled(void **state) {
-    (void)state;
+static void a_download_can_be_cancelled(void **) {
     pretrained_weights weights;
     assert_false(glia_pretrained_find("hf:owner/net", (glia_monitor){cancel}, &weights, &error));
     assert_int_equal(error.status, GLIA_ERROR_CANCELLED);
 }
 
-static void timms_config_gives_the_preprocessing_and_class_names(void **state) {
-    (void)state;
+static void timms_config_gives_the_preprocessing_and_class_names(void **) {
     scratch_bytes("net/model.safetensors", "abc", 3);
     scratch_text(
         "net/config.json",

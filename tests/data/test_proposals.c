@@ -9,8 +9,7 @@
 #include <stdlib.h>
 
 /* Three stripes; the middle one is a column wide. */
-static void segments_follow_edges_and_small_ones_join_the_nearest_in_colour(void **state) {
-    (void)state;
+static void segments_follow_edges_and_small_ones_join_the_nearest_in_colour(void **) {
     enum { WIDTH = 9, HEIGHT = 4, PIXELS = WIDTH * HEIGHT };
     float planes[PLANES * PIXELS] = {0};
     int32_t labels[PIXELS];
@@ -26,8 +25,7 @@ static void segments_follow_edges_and_small_ones_join_the_nearest_in_colour(void
     glia_pixel_graph_free(&graph);
 }
 
-static void the_objects_of_a_scene_are_among_the_first_proposals(void **state) {
-    (void)state;
+static void the_objects_of_a_scene_are_among_the_first_proposals(void **) {
     enum { COUNT = 20 };
     static scene s;
     static float values[sizeof s.pixels];
@@ -48,8 +46,7 @@ static void the_objects_of_a_scene_are_among_the_first_proposals(void **state) {
     }
 }
 
-static void any_picture_gives_distinct_boxes_inside_it_and_fewer_are_the_first_of_more(void **state) {
-    (void)state;
+static void any_picture_gives_distinct_boxes_inside_it_and_fewer_are_the_first_of_more(void **) {
     enum { MORE = 200, FEWER = 7, MOST_SIDE = 40 };
     static float values[MOST_SIDE * MOST_SIDE * 3];
     for (uint64_t key = 0; key < 60; key++) {

@@ -19,8 +19,7 @@ static void assert_list(string_list *list, const char *expected) {
     glia_strings_free(list);
 }
 
-static void files_come_in_name_order_without_the_systems_litter(void **state) {
-    (void)state;
+static void files_come_in_name_order_without_the_systems_litter(void **) {
     const char *names[] = {"d/b",           "d/a/z",       "d/B",           "d/.DS_Store", "d/a/._z",
                            "d/.git/config", "d/Thumbs.db", "d/Desktop.ini", "d/__MACOSX/a"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -38,8 +37,7 @@ static void files_come_in_name_order_without_the_systems_litter(void **state) {
     assert_contains(error.message, "missing: No such file");
 }
 
-static void links_are_followed_but_loops_and_pipes_are_noted(void **state) {
-    (void)state;
+static void links_are_followed_but_loops_and_pipes_are_noted(void **) {
     touch("elsewhere/a");
     touch("d/sub/b");
     assert_int_equal(symlink("../elsewhere", "d/link") | symlink("..", "d/sub/up") | symlink("gone", "d/broken") |
@@ -57,8 +55,7 @@ static void links_are_followed_but_loops_and_pipes_are_noted(void **state) {
     glia_notes_free(&notes);
 }
 
-static void pictures_are_known_by_name_in_any_case_or_by_content(void **state) {
-    (void)state;
+static void pictures_are_known_by_name_in_any_case_or_by_content(void **) {
     touch("d/a.JPeG");
     touch("d/b.HEIC");
     scratch_text("d/c.dat", "\x89PNG\r\n");
@@ -84,8 +81,7 @@ static void assert_split(const char *path, const char *train, const char *val, c
     glia_split_free(&split);
 }
 
-static void train_beside_val_or_test_is_a_split_and_beside_other_vehicles_a_class(void **state) {
-    (void)state;
+static void train_beside_val_or_test_is_a_split_and_beside_other_vehicles_a_class(void **) {
     const char *names[] = {"a/Training/x", "a/valid/x", "a/TEST/x", "b/train/x", "b/car/x", "c/train/x"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         touch(names[i]);
@@ -100,8 +96,7 @@ static void train_beside_val_or_test_is_a_split_and_beside_other_vehicles_a_clas
     assert_contains(error.message, "a/val and a/valid could each be the val part");
 }
 
-static void tables_split_by_name_unless_folders_do(void **state) {
-    (void)state;
+static void tables_split_by_name_unless_folders_do(void **) {
     const char *names[] = {"a/houses_train.csv", "a/houses_test.csv", "a/README.md", "b/train.tsv", "b/Dev.tsv",
                            "b/runs/1",           "c/train.csv",       "c/test.csv",  "c/train/x",   "c/test/x",
                            "d/train.csv",        "d/cat/x",           "d/dog/x"};
@@ -113,8 +108,7 @@ static void tables_split_by_name_unless_folders_do(void **state) {
     assert_split("d", "d", "", "");
 }
 
-static void idx_files_split_by_name_and_a_gzipped_copy_counts_once(void **state) {
-    (void)state;
+static void idx_files_split_by_name_and_a_gzipped_copy_counts_once(void **) {
     const char images[] = {0, 0, 8, 3, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 9}, labels[] = {0, 0, 8, 1, 0, 0, 0, 1, 4};
     scratch_bytes("m/train-images-idx3-ubyte", images, sizeof images);
     scratch_bytes("m/train-images-idx3-ubyte.gz", images, sizeof images);

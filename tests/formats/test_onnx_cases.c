@@ -126,18 +126,15 @@ static void run_cases(const char *pattern, int least) {
     assert_in_range(counts[PASSED], least, INT32_MAX);
 }
 
-static void node_cases_pass_or_are_refused(void **state) {
-    (void)state;
+static void node_cases_pass_or_are_refused(void **) {
     run_cases(CASES "node/*", 487);
 }
 
-static void cases_converted_from_pytorch_pass_or_are_refused(void **state) {
-    (void)state;
+static void cases_converted_from_pytorch_pass_or_are_refused(void **) {
     run_cases(CASES "pytorch-converted/*", 67);
 }
 
-static void a_damaged_file_gives_an_error_or_a_graph(void **state) {
-    (void)state;
+static void a_damaged_file_gives_an_error_or_a_graph(void **) {
     glob_t found;
     random_stream random = {1};
     int refused = 0;

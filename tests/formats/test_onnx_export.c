@@ -6,8 +6,7 @@
 
 #include <unistd.h>
 
-static void one_message_lists_each_op_without_a_form_and_the_old_file_stays(void **state) {
-    (void)state;
+static void one_message_lists_each_op_without_a_form_and_the_old_file_stays(void **) {
     glia_error error = {0};
     glia_store *store = glia_store_create((glia_store_options){0}, &error);
     glia_graph *graph = store ? glia_graph_create(store, &error) : NULL;
@@ -28,8 +27,7 @@ static void one_message_lists_each_op_without_a_form_and_the_old_file_stays(void
     glia_store_free(store);
 }
 
-static void a_path_that_cannot_take_the_model_is_named(void **state) {
-    (void)state;
+static void a_path_that_cannot_take_the_model_is_named(void **) {
     toy_folder("pictures", 3);
     toy_train((glia_training){"classify", "pictures", .run = "run"}, SETTINGS("epochs=1", "width=0.1"), NULL);
     scratch_text("file", "");

@@ -31,8 +31,7 @@ static void assert_tensor(safetensors *file, const char *name, const float *expe
     assert_memory_equal(values.data, expected, count * sizeof *expected);
 }
 
-static void half_precision_is_widened_exactly(void **state) {
-    (void)state;
+static void half_precision_is_widened_exactly(void **) {
     const uint16_t bits[] = {0x3c00, 0xc000, 0x7bff, 0x0001, 0x7c00, 0x8000, /* bfloat16: */ 0x3f80, 0xc049};
     write_file("{\"h\":{\"dtype\":\"F16\",\"shape\":[2,3],\"data_offsets\":[0,12]},"
                "\"b\":{\"dtype\":\"BF16\",\"shape\":[2],\"data_offsets\":[12,16]}}",
@@ -45,8 +44,7 @@ static void half_precision_is_widened_exactly(void **state) {
     glia_safetensors_close(&file);
 }
 
-static void a_written_file_follows_the_format(void **state) {
-    (void)state;
+static void a_written_file_follows_the_format(void **) {
     glia_error error = {0};
     glia_store *store = glia_store_create((glia_store_options){0}, &error);
     json_t *metadata = json_pack("{ss}", "k", "v");
@@ -63,8 +61,7 @@ static void a_written_file_follows_the_format(void **state) {
     glia_store_free(store);
 }
 
-static void a_damaged_header_is_refused_with_its_fault(void **state) {
-    (void)state;
+static void a_damaged_header_is_refused_with_its_fault(void **) {
     static const struct {
         const char *tensor, *words;
     } cases[] = {
@@ -87,8 +84,7 @@ static void a_damaged_header_is_refused_with_its_fault(void **state) {
     }
 }
 
-static void limits_on_size_and_nesting_refuse_at_once(void **state) {
-    (void)state;
+static void limits_on_size_and_nesting_refuse_at_once(void **) {
     char deep[20000] = "{\"w\":";
     memset(deep + 5, '[', sizeof deep - 6);
     write_file(deep, "", 0);
@@ -99,8 +95,7 @@ static void limits_on_size_and_nesting_refuse_at_once(void **state) {
     assert_refused("past the limit");
 }
 
-static void other_files_are_called_what_they_are(void **state) {
-    (void)state;
+static void other_files_are_called_what_they_are(void **) {
     scratch_text("weights", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 46807446\n");
     assert_refused("Git LFS pointer");
     scratch_text("weights", "PK\3\4 archive/data.pkl");

@@ -81,15 +81,13 @@ static void compare(glia_store *actual, glia_store *expected, double tolerance, 
     glia_store_free(expected);
 }
 
-static void passes_change_no_result(void **state) {
-    (void)state;
+static void passes_change_no_result(void **) {
     for (uint64_t seed = 0; seed < 120; seed++)
         compare(train(seed, (glia_context_options){.threads = 1 + (int)(seed % 3)}),
                 train(seed, (glia_context_options){.threads = 1, .reference = true}), 2e-4, seed);
 }
 
-static void the_same_threads_give_the_same_bytes(void **state) {
-    (void)state;
+static void the_same_threads_give_the_same_bytes(void **) {
     for (uint64_t seed = 0; seed < 10; seed++)
         compare(train(seed, (glia_context_options){.threads = 3}), train(seed, (glia_context_options){.threads = 3}), 0,
                 seed);

@@ -4,8 +4,7 @@
 #include <glia/catalogue.h>
 #include <string.h>
 
-static void every_entry_is_described_and_found_by_its_task_and_name(void **state) {
-    (void)state;
+static void every_entry_is_described_and_found_by_its_task_and_name(void **) {
     for (size_t i = 0; i < glia_catalogue_count(); i++) {
         glia_error error = {0};
         const glia_network *network = glia_catalogue_entry(i);
@@ -20,14 +19,12 @@ static void every_entry_is_described_and_found_by_its_task_and_name(void **state
     assert_null(glia_catalogue_entry(glia_catalogue_count()));
 }
 
-static void a_name_may_carry_its_task_or_stand_alone(void **state) {
-    (void)state;
+static void a_name_may_carry_its_task_or_stand_alone(void **) {
     assert_string_equal(glia_catalogue_find(NULL, "classify/vgg16", NULL)->name, "vgg16");
     assert_string_equal(glia_catalogue_find(NULL, "vgg16", NULL)->task, "classify");
 }
 
-static void a_wrong_name_is_refused_with_a_way_forward(void **state) {
-    (void)state;
+static void a_wrong_name_is_refused_with_a_way_forward(void **) {
     static const char *const cases[][3] = {
         {"classify", "ResNet-18", "did you mean \"resnet18\"?"},
         {"classify", "mobilenet_v2", "did you mean \"mobilenetv2\"?"},

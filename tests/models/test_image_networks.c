@@ -57,8 +57,7 @@ static int64_t count_parameters(const glia_store *store) {
     return count;
 }
 
-static void parameter_counts_are_the_published_ones(void **state) {
-    (void)state;
+static void parameter_counts_are_the_published_ones(void **) {
     static const struct {
         const char *name;
         int64_t parameters;
@@ -120,8 +119,7 @@ static void check_recipes_build(const glia_network *network, random_stream *rand
     }
 }
 
-static void any_data_builds_at_the_size_that_its_recipe_gives(void **state) {
-    (void)state;
+static void any_data_builds_at_the_size_that_its_recipe_gives(void **) {
     for_each_image_network(check_recipes_build);
 }
 
@@ -137,13 +135,11 @@ static void check_chosen_sizes(const glia_network *network, random_stream *rando
     }
 }
 
-static void a_chosen_size_is_kept_and_builds_from_the_smallest_up(void **state) {
-    (void)state;
+static void a_chosen_size_is_kept_and_builds_from_the_smallest_up(void **) {
     for_each_image_network(check_chosen_sizes);
 }
 
-static void too_small_an_image_is_refused_with_the_least_size(void **state) {
-    (void)state;
+static void too_small_an_image_is_refused_with_the_least_size(void **) {
     glia_error error = {0};
     instance made = build(find("vgg16"), NULL, (glia_blueprint){{3, 28, 28, .outputs = 10}}, false);
     assert_false(glia_graph_check(made.graph, &error));
@@ -169,13 +165,11 @@ static void check_maps(const glia_network *network, random_stream *random) {
     release(made);
 }
 
-static void a_backbone_gives_maps_at_their_strides_and_nothing_more(void **state) {
-    (void)state;
+static void a_backbone_gives_maps_at_their_strides_and_nothing_more(void **) {
     for_each_image_network(check_maps);
 }
 
-static void googlenet_has_side_classifiers_only_while_training(void **state) {
-    (void)state;
+static void googlenet_has_side_classifiers_only_while_training(void **) {
     const glia_network *network = find("googlenet");
     for (int training = 0; training < 2; training++) {
         instance made = build(network, NULL, (glia_blueprint){network->paper_problem}, training);

@@ -75,8 +75,7 @@ static void follow(glia_optimizer o) {
     end(s);
 }
 
-static void optimisers_follow_their_formulas(void **state) {
-    (void)state;
+static void optimisers_follow_their_formulas(void **) {
     follow((glia_optimizer){GLIA_SGD});
     follow((glia_optimizer){GLIA_SGD, 0.9F, .weight_decay = 0.3F});
     follow((glia_optimizer){GLIA_SGD, 0.5F, .nesterov = true, .clip_norm = 3});
@@ -85,8 +84,7 @@ static void optimisers_follow_their_formulas(void **state) {
     follow((glia_optimizer){GLIA_ADAMW, .weight_decay = 0.3F, .rate_of = half_for_weights});
 }
 
-static void cross_entropy_weighs_smooths_and_ignores(void **state) {
-    (void)state;
+static void cross_entropy_weighs_smooths_and_ignores(void **) {
     session s = begin();
     glia_graph *graph = s.scope.graph;
     int32_t labels[] = {1, -1, 0, 2};
@@ -102,8 +100,7 @@ static void cross_entropy_weighs_smooths_and_ignores(void **state) {
     end(s);
 }
 
-static void batch_norm_tracks_unbiased_statistics_far_from_zero(void **state) {
-    (void)state;
+static void batch_norm_tracks_unbiased_statistics_far_from_zero(void **) {
     session s = begin();
     glia_feed feed = {glia_input(s.scope.graph, "x", GLIA_FLOAT32, "n,1"),
                       {GLIA_FLOAT32, {2, {1, 1}}, (float[]){5001, 5002, 5006}}};
@@ -117,8 +114,7 @@ static void batch_norm_tracks_unbiased_statistics_far_from_zero(void **state) {
     end(s);
 }
 
-static void dropout_depends_on_the_example_and_not_on_its_batch(void **state) {
-    (void)state;
+static void dropout_depends_on_the_example_and_not_on_its_batch(void **) {
     enum { WIDTH = 4000 };
     static float ones[2 * WIDTH], second[WIDTH];
     for (int i = 0; i < 2 * WIDTH; i++)
@@ -134,8 +130,7 @@ static void dropout_depends_on_the_example_and_not_on_its_batch(void **state) {
     end(s);
 }
 
-static void schedules_warm_up_then_decay(void **state) {
-    (void)state;
+static void schedules_warm_up_then_decay(void **) {
     glia_schedule cosine = {2, 0.2F, GLIA_DECAY_COSINE, 0.1F}, linear = {2, 0, GLIA_DECAY_LINEAR},
                   stepped = {2, 0, GLIA_DECAY_STEP};
     assert_float_equal(glia_schedule_rate(cosine, 0.1), 1, 1e-6);

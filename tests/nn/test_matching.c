@@ -59,8 +59,7 @@ static double expected_loss(const float *x, const float *mined, const int32_t *l
     return (mates ? pulls / mates : 0) + pushes / ROWS;
 }
 
-static void the_contrastive_loss_and_its_gradient_follow_the_definition(void **state) {
-    (void)state;
+static void the_contrastive_loss_and_its_gradient_follow_the_definition(void **) {
     static const int32_t labels[][ROWS] = {{0, 0, 1, 1, 1, 2, 7, 7, 0}, {0}, {0, 1, 2, 3, 4, 5, 6, 7, 8}};
     random_stream random = {1};
     for (size_t trial = 0; trial < 3; trial++) {
@@ -87,8 +86,7 @@ static glia_tensor *unit(glia_tensor *x, glia_tensor *labels) {
     return glia_unit_length(x);
 }
 
-static void rows_get_unit_length_and_zeros_stay(void **state) {
-    (void)state;
+static void rows_get_unit_length_and_zeros_stay(void **) {
     float rows[4];
     compute(unit, "batch,2", (glia_array){GLIA_FLOAT32, {2, {2, 2}}, (float[]){-30, 40, 0, 0}}, NULL, rows, 4);
     assert_true(relative_error(rows, (float[]){-0.6F, 0.8F, 0, 0}, 4) < 1e-6);
@@ -99,8 +97,7 @@ static glia_tensor *pyramid(glia_tensor *x, glia_tensor *labels) {
     return glia_pyramid_pool(x, 2);
 }
 
-static void a_pyramid_has_the_same_cells_at_any_size(void **state) {
-    (void)state;
+static void a_pyramid_has_the_same_cells_at_any_size(void **) {
     float cells[5], x[] = {1, 2, 3, 4, 5, 6, 7, 8};
     compute(pyramid, "batch,1,height,width", (glia_array){GLIA_FLOAT32, {4, {1, 1, 2, 4}}, x}, NULL, cells, 5);
     assert_true(relative_error(cells, (float[]){8, 2, 4, 6, 8}, 5) < 1e-6);

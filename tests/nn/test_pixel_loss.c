@@ -39,8 +39,7 @@ static double loss_of(const int32_t *labels, const float *weights, float dice, f
 
 static const int32_t last_ignored[] = {0, 1, 1, 255};
 
-static void pixels_count_by_their_class_weight_and_ignored_ones_not_at_all(void **state) {
-    (void)state;
+static void pixels_count_by_their_class_weight_and_ignored_ones_not_at_all(void **) {
     float gradient[CLASSES][PIXELS];
     assert_float_equal(loss_of(last_ignored, NULL, 0, gradient), -log(0.5 * 0.6 * 0.8) / 3, 1e-5);
     assert_float_equal(loss_of(last_ignored, (float[]){4, 1, 9}, 0, gradient), -(4 * log(0.5) + log(0.6 * 0.8)) / 6,
@@ -49,8 +48,7 @@ static void pixels_count_by_their_class_weight_and_ignored_ones_not_at_all(void 
     assert_float_equal(gradient[2][1], 0.2 / 6, 1e-5);
 }
 
-static void dice_averages_the_classes_that_occur_and_skips_ignored_pixels(void **state) {
-    (void)state;
+static void dice_averages_the_classes_that_occur_and_skips_ignored_pixels(void **) {
     float gradient[CLASSES][PIXELS];
     double first = (2 * 0.5 + 1) / (0.8 + 1 + 1), second = (2 * 1.4 + 1) / (1.65 + 2 + 1);
     assert_float_equal(loss_of(last_ignored, NULL, 2, gradient),
@@ -59,8 +57,7 @@ static void dice_averages_the_classes_that_occur_and_skips_ignored_pixels(void *
         assert_true(gradient[c][3] == 0 && gradient[c][0] != 0);
 }
 
-static void a_batch_with_every_pixel_ignored_has_no_loss_and_no_gradient(void **state) {
-    (void)state;
+static void a_batch_with_every_pixel_ignored_has_no_loss_and_no_gradient(void **) {
     float gradient[CLASSES][PIXELS];
     assert_true(loss_of((int32_t[]){-1, 3, 255, -100}, NULL, 1, gradient) == 0);
     for (int i = 0; i < CLASSES * PIXELS; i++)

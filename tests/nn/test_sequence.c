@@ -56,8 +56,7 @@ static void fill_store(const bench *b) {
     }
 }
 
-static void stacked_bidirectional_layers_equal_pytorchs(void **state) {
-    (void)state;
+static void stacked_bidirectional_layers_equal_pytorchs(void **) {
     /* The outputs on packed sequences, and the first rows of a weight's gradient of the sum of their squares. */
     static const struct {
         glia_cell cell;
@@ -100,8 +99,7 @@ static void stacked_bidirectional_layers_equal_pytorchs(void **state) {
     }
 }
 
-static void a_sequence_can_be_read_in_pieces(void **state) {
-    (void)state;
+static void a_sequence_can_be_read_in_pieces(void **) {
     float x[24], whole[16];
     wave(x, 24, 0);
     bench b = start(false);
@@ -116,8 +114,7 @@ static void a_sequence_can_be_read_in_pieces(void **state) {
     finish(&b);
 }
 
-static void convolution_equals_pytorchs(void **state) {
-    (void)state;
+static void convolution_equals_pytorchs(void **) {
     static const float expected[] = {0.742445F, 0.16456F,   0.355282F, -0.0722259F, 0.925819F, 0.0543606F,
                                      0.383271F, -0.234222F, 0.89896F,  0.255782F,   0.619596F, 0.0753083F};
     float x[18];
@@ -140,8 +137,7 @@ static double path_score(const float *emissions, const float *transitions, const
     return score;
 }
 
-static void the_crf_agrees_with_trying_every_path(void **state) {
-    (void)state;
+static void the_crf_agrees_with_trying_every_path(void **) {
     for (uint64_t seed = 0; seed < 20; seed++) {
         random_stream random = {seed};
         float emissions[TIME * TAGS], transitions[(TAGS + 1) * (TAGS + 1)];
@@ -188,8 +184,7 @@ static void train_table(glia_optimizer optimizer, bool dense, bool reference, in
     finish(&b);
 }
 
-static void only_the_rows_that_were_looked_up_change(void **state) {
-    (void)state;
+static void only_the_rows_that_were_looked_up_change(void **) {
     static const glia_optimizer optimizers[] = {
         {GLIA_SGD, .weight_decay = 0.1F}, {GLIA_SGD, 0.9F}, {GLIA_SGD, 0.9F, true}, {GLIA_ADAMW, .weight_decay = 0.1F}};
     for (size_t i = 0; i < 2 * COUNT_OF(optimizers); i++) {
@@ -203,8 +198,7 @@ static void only_the_rows_that_were_looked_up_change(void **state) {
     }
 }
 
-static void clipping_scales_a_sparse_update(void **state) {
-    (void)state;
+static void clipping_scales_a_sparse_update(void **) {
     float first[VALUES], small[VALUES], large[VALUES];
     train_table((glia_optimizer){GLIA_SGD}, false, false, 0, first);
     train_table((glia_optimizer){GLIA_SGD, .clip_norm = 0.25F}, false, false, 1, small);

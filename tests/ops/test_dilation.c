@@ -67,8 +67,7 @@ static void check(int height, int width, int apart) {
     glia_store_free(store);
 }
 
-static void all_three_passes_follow_the_definition_whether_or_not_the_dilation_divides_the_sides(void **state) {
-    (void)state;
+static void all_three_passes_follow_the_definition_whether_or_not_the_dilation_divides_the_sides(void **) {
     check(8, 14, 2);
     check(7, 13, 2);
     check(12, 10, 3);

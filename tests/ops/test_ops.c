@@ -46,8 +46,7 @@ static void check_slopes(const op *what, uint64_t seed, int *checked) {
     trial_finish(&t);
 }
 
-static void gradients_agree_with_finite_differences(void **state) {
-    (void)state;
+static void gradients_agree_with_finite_differences(void **) {
     const op *what;
     for (size_t i = 0; (what = glia_op_at(i)); i++) {
         int checked = 0;
@@ -75,8 +74,7 @@ static void check_kernels(const op *what, uint64_t seed) {
     trial_finish(&t);
 }
 
-static void fast_kernels_agree_with_the_reference(void **state) {
-    (void)state;
+static void fast_kernels_agree_with_the_reference(void **) {
     const op *what;
     for (size_t i = 0; (what = glia_op_at(i)); i++)
         for (uint64_t seed = 0; seed < trial_seeds(what); seed++)

@@ -110,9 +110,7 @@ static bool start(probe *p, const char *network, const char *path, char **settin
         ok = glia_settings_parse(p->settings, *settings, error);
     if (!ok)
         return false;
-    const int64_t *dims = (glia_shape[]) {
-        read_batch(p, "images", 0).shape
-        } -> dims;
+    const int64_t *dims = (glia_shape[]){read_batch(p, "images", 0).shape}->dims;
     const char *shape = glia_region_format(&p->memory, "batch,%d,%d,%d", (int)dims[1], (int)dims[2], (int)dims[3]);
     p->images = glia_input(p->graph, "images", GLIA_FLOAT32, shape);
     p->labels = glia_input(p->graph, "labels", GLIA_INT32, "batch");

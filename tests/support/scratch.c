@@ -15,8 +15,7 @@ enum { OPEN_FOLDERS = 16 };
 
 static char folder[PATH_MAX];
 
-int enter_scratch(void **state) {
-    (void)state;
+int enter_scratch(void **) {
     const char *parent = getenv("TMPDIR");
     snprintf(folder, sizeof folder, "%s/glia-test-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
     return mkdtemp(folder) ? chdir(folder) : -1;
@@ -27,8 +26,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-int leave_scratch(void **state) {
-    (void)state;
+int leave_scratch(void **) {
     return chdir("/") == 0 ? nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) : -1;
 }
 

@@ -73,8 +73,7 @@ static char *answers_for(const char *model, const char *input, const char *const
     return toy_read("answers.tsv", NULL);
 }
 
-static void every_format_rate_and_channel_count_gives_the_same_text(void **state) {
-    (void)state;
+static void every_format_rate_and_channel_count_gives_the_same_text(void **) {
     save("forms/1.wav", "ab ca", SF_FORMAT_WAV | SF_FORMAT_PCM_24, 44100, 2);
     save("forms/2.WAV", "ab ca", SF_FORMAT_WAV | SF_FORMAT_FLOAT, 16000, 1);
     save("forms/3.wav", "ab ca", SF_FORMAT_FLAC | SF_FORMAT_PCM_16, 22050, 3);
@@ -96,8 +95,7 @@ static void every_format_rate_and_channel_count_gives_the_same_text(void **state
     free(answers);
 }
 
-static void only_listed_words_are_spelled(void **state) {
-    (void)state;
+static void only_listed_words_are_spelled(void **) {
     save("word.wav", "abc", SF_FORMAT_WAV | SF_FORMAT_PCM_16, RATE, 1);
     scratch_text("words.txt", "ABCA\r\nCCC\r\n");
     char *free_text = answers_for("speech-run", "word.wav", NULL),
@@ -108,8 +106,7 @@ static void only_listed_words_are_spelled(void **state) {
     free(listed);
 }
 
-static void a_long_recording_in_memory_is_cut_at_its_pauses(void **state) {
-    (void)state;
+static void a_long_recording_in_memory_is_cut_at_its_pauses(void **) {
     char text[4 * 60];
     make_up(text, 60, &(random_stream){5});
     glia_error error = {0};
@@ -131,8 +128,7 @@ static void a_long_recording_in_memory_is_cut_at_its_pauses(void **state) {
     glia_model_free(model);
 }
 
-static void recordings_in_folders_are_classified_at_any_length(void **state) {
-    (void)state;
+static void recordings_in_folders_are_classified_at_any_length(void **) {
     toy_train((glia_training){"classify", "tones", .run = "tone-run"}, SETTINGS("width=0.25", "epochs=12", "batch=4"),
               NULL);
     save("new/1.wav", "aaaaaaaaaaa", SF_FORMAT_WAV | SF_FORMAT_PCM_16, 16000, 2);
@@ -144,8 +140,7 @@ static void recordings_in_folders_are_classified_at_any_length(void **state) {
     free(answers);
 }
 
-static void mu_law_codes_are_those_of_the_formula(void **state) {
-    (void)state;
+static void mu_law_codes_are_those_of_the_formula(void **) {
     assert_int_equal(code_of_sample(-2), 0);
     assert_int_equal(code_of_sample(0), 128);
     assert_int_equal(code_of_sample(0.1F), 203); /* 127.5 (1 + ln 26.5 / ln 256) is 202.85 */
@@ -183,8 +178,7 @@ static void draw(glia_sampling sampling, const char *const *settings) {
     glia_summary_free(summary);
 }
 
-static void wavenet_learns_resumes_and_draws_what_its_full_pass_predicts(void **state) {
-    (void)state;
+static void wavenet_learns_resumes_and_draws_what_its_full_pass_predicts(void **) {
     const char *const *settings = SETTINGS("width=0.25", "depth=4", "stacks=2", "epochs=3", "lr=0.02", "rate=4000");
     transcript said = {.stop_at = 14};
     glia_error error = {0};

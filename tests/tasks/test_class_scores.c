@@ -19,8 +19,7 @@ static void assert_score(const json_t *scores, const char *key, double expected)
     assert_true(fabs(glia_json_get_number(scores, key, NAN) - expected) < 1e-6);
 }
 
-static void one_label_each_with_tied_probabilities(void **state) {
-    (void)state;
+static void one_label_each_with_tied_probabilities(void **) {
     classification truth = {(int32_t[]){0, 0, 1, 1, 2, 2, 1, 0}};
     json_t *scores = scores_of((class_guesses){&truth, {all, 8}, 3, probabilities, 3});
     assert_score(scores, "accuracy", 0.625);
@@ -30,8 +29,7 @@ static void one_label_each_with_tied_probabilities(void **state) {
     json_decref(scores);
 }
 
-static void several_labels_each(void **state) {
-    (void)state;
+static void several_labels_each(void **) {
     classification truth = {.threshold = 0.5F, .several = (uint8_t[]){1, 0, 0, 1, 1, 0, 0, 1, 0, 0, 0, 1,
                                                                       0, 0, 0, 1, 0, 1, 0, 1, 1, 0, 0, 0}};
     json_t *scores = scores_of((class_guesses){&truth, {all, 8}, 3, probabilities, 3});
@@ -43,8 +41,7 @@ static void several_labels_each(void **state) {
     json_decref(scores);
 }
 
-static void top5_misses_the_sixth_and_unknown_classes(void **state) {
-    (void)state;
+static void top5_misses_the_sixth_and_unknown_classes(void **) {
     classification truth = {(int32_t[]){0, 4, 5, -1}};
     json_t *scores =
         scores_of((class_guesses){&truth, {all, 4}, 6, (float[]){0.3F, 0.25F, 0.2F, 0.15F, 0.06F, 0.04F}, 0});

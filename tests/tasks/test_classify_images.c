@@ -30,8 +30,7 @@ static void assert_file_has(const char *path, const char *part) {
     free(text);
 }
 
-static void eval_scores_the_test_part_by_class_name_beside_a_baseline(void **state) {
-    (void)state;
+static void eval_scores_the_test_part_by_class_name_beside_a_baseline(void **) {
     assert_true(toy_score("run", "toy", "examples") == 8);
     assert_true(toy_score("run", "toy", "accuracy") == 1);
     assert_true(toy_score("run/model.safetensors", "toy/test", "baseline.accuracy") == 5.0 / 8);
@@ -41,8 +40,7 @@ static void eval_scores_the_test_part_by_class_name_beside_a_baseline(void **sta
     assert_true(toy_score("run", "unknown", "accuracy") == 0.75);
 }
 
-static void names_stay_text_in_the_report_and_problems_are_listed(void **state) {
-    (void)state;
+static void names_stay_text_in_the_report_and_problems_are_listed(void **) {
     char *page = toy_read("run/report.html", NULL);
     assert_null(strstr(page, "<script"));
     assert_null(strstr(page, "<img src=x"));
@@ -64,8 +62,7 @@ static void predict(const char *const *inputs, const char *path, int top, double
     glia_summary_free(summary);
 }
 
-static void predict_writes_each_format_in_order_and_goes_past_bad_inputs(void **state) {
-    (void)state;
+static void predict_writes_each_format_in_order_and_goes_past_bad_inputs(void **) {
     predict(SETTINGS("toy/val", "missing.jpg", "toy/train/red/broken.png", "toy/test/green/0.ppm"), "out.csv", 2, 6, 2);
     assert_file_has("out.csv", "path,label,score,label_2,score_2\ntoy/val/red/0.ppm,red,0.");
     assert_file_has("out.csv", "<img src=x>.ppm,\"'=<script>\"\"&,\",0.");
@@ -76,8 +73,7 @@ static void predict_writes_each_format_in_order_and_goes_past_bad_inputs(void **
     assert_file_has("out.csv", "toy/val/red/0.ppm");
 }
 
-static void pixels_in_memory_get_the_files_answer_alone_or_in_a_batch(void **state) {
-    (void)state;
+static void pixels_in_memory_get_the_files_answer_alone_or_in_a_batch(void **) {
     enum { COUNT = 131 };
     static uint8_t pixels[COUNT][TOY_SIDE * TOY_SIDE * 3];
     glia_pixels pictures[COUNT];
@@ -104,8 +100,7 @@ static void pixels_in_memory_get_the_files_answer_alone_or_in_a_batch(void **sta
     glia_model_free(model);
 }
 
-static void check_writes_nothing_and_suggests_published_weights_for_few_photos(void **state) {
-    (void)state;
+static void check_writes_nothing_and_suggests_published_weights_for_few_photos(void **) {
     toy_class("my photos", "a", 1, 1);
     toy_class("my photos", "b", 1, 1);
     static char photo[16 + 100 * 100 * 3] = "P6 100 100 255\n";
@@ -122,8 +117,7 @@ static void check_writes_nothing_and_suggests_published_weights_for_few_photos(v
     glia_summary_free(summary);
 }
 
-static void info_and_bench_take_models_and_bare_networks(void **state) {
-    (void)state;
+static void info_and_bench_take_models_and_bare_networks(void **) {
     glia_error error = {0};
     glia_summary *summary = glia_info("lenet5", toy_options(NULL, NULL), &error);
     assert_ok(summary, error);
@@ -144,8 +138,7 @@ static void info_and_bench_take_models_and_bare_networks(void **state) {
     }
 }
 
-static void several_labels_are_learned_from_a_list(void **state) {
-    (void)state;
+static void several_labels_are_learned_from_a_list(void **) {
     static const char *const cells[] = {"", "red", "green", "red;green"};
     toy_picture("listed/0.ppm", 0, 0);
     FILE *list = fopen("listed/labels.csv", "w");

@@ -46,8 +46,7 @@ static void assert_refused(const char *original, const char *replacement, const 
     assert_contains(error.message, words);
 }
 
-static void each_fault_is_named(void **state) {
-    (void)state;
+static void each_fault_is_named(void **) {
     assert_refused("\"glia.version\":\"1\"", "\"glia.version\":\"2\"", "format version 2");
     assert_refused("classify", "levitate", "no task \"levitate\"");
     assert_refused("\\\"classes\\\"", "\\\"glasses\\\"", "lists no classes");
@@ -60,8 +59,7 @@ static void each_fault_is_named(void **state) {
     }
 }
 
-static void any_changed_digit_gives_an_answer_or_an_error(void **state) {
-    (void)state;
+static void any_changed_digit_gives_an_answer_or_an_error(void **) {
     uint64_t header;
     memcpy(&header, bytes, sizeof header);
     random_stream random = {1};

@@ -30,15 +30,13 @@ static void scores_at_least(const char *model, const char *key, double floor) {
         fail_msg("%s has %s %g", model, key, score);
 }
 
-static void ssd_learns_and_beats_the_baseline(void **state) {
-    (void)state;
+static void ssd_learns_and_beats_the_baseline(void **) {
     scores_at_least("ssd", "map50", 0.9);
     scores_at_least("ssd", "map", 0.5);
     assert_true(toy_score("ssd", "data", "baseline.map50") < 0.2);
 }
 
-static void yolo_learns(void **state) {
-    (void)state;
+static void yolo_learns(void **) {
     toy_train((glia_training){"detect", "data", .network = "yolo", .run = "yolo"},
               SETTINGS(SMALL, "grid=3", "epochs=40", "lr=0.02"), NULL);
     scores_at_least("yolo", "map50", 0.7);
@@ -46,8 +44,7 @@ static void yolo_learns(void **state) {
 
 #define SMALL_RCNN SMALL, "detections=8", "epochs=8", "lr=0.01"
 
-static void faster_rcnn_learns_with_the_first_papers_pooling(void **state) {
-    (void)state;
+static void faster_rcnn_learns_with_the_first_papers_pooling(void **) {
     toy_train((glia_training){"detect", "data", .network = "faster-rcnn", .run = "faster"},
               SETTINGS(SMALL_RCNN, "features=8", "pooling=max"), NULL);
     scores_at_least("faster", "map50", 0.8);
@@ -60,8 +57,7 @@ static void predict(const char *model, const char *input, const char *path, cons
     glia_summary_free(summary);
 }
 
-static void mask_rcnn_learns_masks_and_writes_them(void **state) {
-    (void)state;
+static void mask_rcnn_learns_masks_and_writes_them(void **) {
     toy_train((glia_training){"detect", "data", .network = "mask-rcnn", .run = "mask"},
               SETTINGS(SMALL_RCNN, "features=16", "mask_size=12", "mirror=1"), NULL);
     scores_at_least("mask", "mask_map50", 0.8);
@@ -82,8 +78,7 @@ static void mask_rcnn_learns_masks_and_writes_them(void **state) {
 }
 
 /* The picture is given at three times its size. */
-static void boxes_come_back_in_the_pictures_own_pixels(void **state) {
-    (void)state;
+static void boxes_come_back_in_the_pictures_own_pixels(void **) {
     static uint8_t large[3 * SCENE_HEIGHT][3 * SCENE_WIDTH][3];
     scene s;
     make_scene(&s, FIRST_TESTED);
@@ -114,8 +109,7 @@ static void assert_file_holds(const char *path, const char *part) {
     free(text);
 }
 
-static void answers_are_written_in_each_form(void **state) {
-    (void)state;
+static void answers_are_written_in_each_form(void **) {
     const char *pictures = "data/test/images";
     predict("ssd", pictures, "out.jsonl", NULL);
     assert_file_holds("out.jsonl", "{\"input\":\"data/test/images/500.ppm\",\"boxes\":[{\"label\":");
@@ -141,8 +135,7 @@ static void answers_are_written_in_each_form(void **state) {
     glia_summary_free(scores);
 }
 
-static void the_report_has_curves_and_check_draws_the_labels(void **state) {
-    (void)state;
+static void the_report_has_curves_and_check_draws_the_labels(void **) {
     assert_file_holds("ssd/report.html", "Precision and recall");
     glia_summary *checked = glia_check((glia_training){"detect", "data", .run = "look/labels.html"},
                                        toy_options(SETTINGS(SMALL), NULL), &error);
@@ -152,8 +145,7 @@ static void the_report_has_curves_and_check_draws_the_labels(void **state) {
     glia_summary_free(checked);
 }
 
-static void another_format_trains_the_same_weights(void **state) {
-    (void)state;
+static void another_format_trains_the_same_weights(void **) {
     write_scenes("voc", SCENES_VOC, 0, 12);
     write_scenes("coco", SCENES_COCO, 0, 12);
     toy_train((glia_training){"detect", "voc", .run = "from-voc"}, SETTINGS(SMALL, "epochs=1"), NULL);
@@ -169,8 +161,7 @@ static void another_format_trains_the_same_weights(void **state) {
                 "a width and a height");
 }
 
-static void a_frozen_backbone_stays_as_it_was(void **state) {
-    (void)state;
+static void a_frozen_backbone_stays_as_it_was(void **) {
     toy_train((glia_training){"detect", "data", .run = "frozen"}, SETTINGS("from=ssd", "freeze=1", "epochs=1"), NULL);
     size_t count;
     float *a = toy_weights("ssd", "backbone.bn1.running_mean", &count),
@@ -181,8 +172,7 @@ static void a_frozen_backbone_stays_as_it_was(void **state) {
     scores_at_least("frozen", "map50", 0.8);
 }
 
-static void the_input_grows_with_smaller_objects(void **state) {
-    (void)state;
+static void the_input_grows_with_smaller_objects(void **) {
     static const char bytes[32 + 1600 * 1200] = "P5 1600 1200 255\n";
     static const char *const cases[][2] = {
         {"0 .5 .5 .3 .4\n", "224x160"}, {"0 .5 .5 .03 .04\n", "512x384"}, {"0 .5 .5 .003 .004\n", "736x544"}};
@@ -200,8 +190,7 @@ static void the_input_grows_with_smaller_objects(void **state) {
 }
 
 /* Mask R-CNN has every random step that a detector can have. */
-static void a_resumed_run_equals_an_unbroken_one(void **state) {
-    (void)state;
+static void a_resumed_run_equals_an_unbroken_one(void **) {
     transcript said = {.stop_at = 2};
     const char *const *settings = SETTINGS(SMALL, "features=8", "mask_size=4", "detections=8", "epochs=2", "batch=2");
     glia_training training = {"detect", "data/val", .network = "mask-rcnn", .run = "unbroken"};

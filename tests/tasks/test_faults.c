@@ -19,7 +19,7 @@
 
 typedef enum { NOTHING, ALLOCATIONS, WRITES } fault_kind;
 
-static _Thread_local struct {
+static thread_local struct {
     fault_kind kind;
     long count, failing; /* with `failing` at 0, events are only counted */
 } fault;
@@ -263,25 +263,21 @@ static void survive(scenario s) {
     }
 }
 
-static void an_exact_regression_survives_every_fault(void **state) {
-    (void)state;
+static void an_exact_regression_survives_every_fault(void **) {
     survive((scenario){NULL, "regress", "linear", .data = write_table()});
 }
 
-static void a_trained_classifier_survives_every_fault(void **state) {
-    (void)state;
+static void a_trained_classifier_survives_every_fault(void **) {
     survive((scenario){NULL, "classify", "mlp", {"target=kind", "hidden=3", "epochs=1", "bins=2"}, write_table()});
 }
 
-static void a_picture_classifier_survives_every_fault(void **state) {
-    (void)state;
+static void a_picture_classifier_survives_every_fault(void **) {
     toy_class("pictures", "red", 1, 3);
     toy_class("pictures", "blue", 4, 3);
     survive((scenario){NULL, "classify", "lenet5", {"epochs=1", "width=0.1", "size=16", "batch=4"}, "pictures"});
 }
 
-static void the_text_tasks_survive_faults(void **state) {
-    (void)state;
+static void the_text_tasks_survive_faults(void **) {
     static const char *const cases[][4] = {
         {"classify", "text-cnn", "windows=2", "__label__x a b\n__label__y __label__X b\n__label__y c\n__label__x a\n"},
         {"tag", "cnn-crf", "layers=1", "a/B-X b/I-X\nb/O\nc/I-X a/O\na/O\n"},
@@ -297,8 +293,7 @@ static void the_text_tasks_survive_faults(void **state) {
     }
 }
 
-static void a_networks_description_is_whole_or_an_error(void **state) {
-    (void)state;
+static void a_networks_description_is_whole_or_an_error(void **) {
     fail_each(&(scenario){describe_network, .network = "logistic"}, ALLOCATIONS);
 }
 

@@ -89,8 +89,7 @@ static void rank_by_brute_force(const float *query, size_t best[K]) {
 }
 
 /* A gallery's first search reads the file, and its second holds it. */
-static void exact_search_equals_brute_force_on_every_path(void **state) {
-    (void)state;
+static void exact_search_equals_brute_force_on_every_path(void **) {
     static const size_t counts[] = {QUERIES, 1, 3, 17};
     size_t best[QUERIES][K];
     for (size_t i = 0; i < QUERIES; i++)
@@ -114,8 +113,7 @@ static void exact_search_equals_brute_force_on_every_path(void **state) {
     unsetenv("GLIA_ISA");
 }
 
-static void codes_narrow_a_search_but_never_to_nothing(void **state) {
-    (void)state;
+static void codes_narrow_a_search_but_never_to_nothing(void **) {
     glia_gallery *gallery = open_gallery("rows.db", NULL, 2);
     glia_search narrow = {K, .candidates = 200};
     char from_file[sizeof rows->name];
@@ -141,8 +139,7 @@ static void codes_narrow_a_search_but_never_to_nothing(void **state) {
     glia_gallery_close(gallery);
 }
 
-static void every_instruction_set_lists_the_codes_within_a_radius(void **state) {
-    (void)state;
+static void every_instruction_set_lists_the_codes_within_a_radius(void **) {
     enum { COUNT = 1003, RADIUS = 58 };
     static uint64_t codes[COUNT][2];
     static uint16_t near[NEAR_STRETCH];
@@ -166,8 +163,7 @@ static void every_instruction_set_lists_the_codes_within_a_radius(void **state) 
     unsetenv("GLIA_ISA");
 }
 
-static void two_channel_scores_every_pair_as_comparing_does(void **state) {
-    (void)state;
+static void two_channel_scores_every_pair_as_comparing_does(void **) {
     glia_error error = {0};
     glia_gallery *gallery = open_gallery("pairs.db", "pairs", 1);
     glia_item pictures[] = {{"0", "a", portrait(0, 0)}, {"1", NULL, portrait(1, 0)}, {"2", "c", portrait(2, 0)}},
@@ -196,8 +192,7 @@ static size_t size_of(glia_gallery *gallery) {
     return search(gallery, queries, 1, (glia_search){INT32_MAX})->count;
 }
 
-static void changes_are_whole_and_other_handles_see_them(void **state) {
-    (void)state;
+static void changes_are_whole_and_other_handles_see_them(void **) {
     glia_error error = {0};
     glia_gallery *writer = open_gallery("a?b#%20.db", "hash", 1), *reader = open_gallery("a?b#%20.db", NULL, 1);
     assert_int_equal(size_of(reader), 0);
@@ -240,8 +235,7 @@ static void assert_refused(const char *path, const char *model, const char *word
     glia_gallery_close(gallery);
 }
 
-static void other_models_versions_and_files_are_refused(void **state) {
-    (void)state;
+static void other_models_versions_and_files_are_refused(void **) {
     static const char *const harms[][2] = {
         {"PRAGMA user_version = 2", "format version 2"},
         {"UPDATE vectors SET vector = x'00'", "is damaged"},
@@ -292,8 +286,7 @@ static void assert_whole(const char *gallery) {
     assert_int_equal(run_sql(gallery, "SELECT integrity_check = 'ok' FROM pragma_integrity_check"), 1);
 }
 
-static void a_killed_index_leaves_a_gallery_that_opens_and_is_completed(void **state) {
-    (void)state;
+static void a_killed_index_leaves_a_gallery_that_opens_and_is_completed(void **) {
     int status, partial = 0;
     for (rlim_t limit = 10000; limit < 1000000; limit = limit * 3 / 2 + 50000) {
         assert_true(waitpid(index_in_child("killed.db", limit), &status, 0) > 0 && WIFSIGNALED(status) &&
@@ -316,8 +309,7 @@ static void a_killed_index_leaves_a_gallery_that_opens_and_is_completed(void **s
     assert_true(partial > 0);
 }
 
-static void searches_go_on_while_two_processes_index(void **state) {
-    (void)state;
+static void searches_go_on_while_two_processes_index(void **) {
     glia_gallery_close(open_gallery("busy.db", "hash", 1));
     pid_t children[] = {index_in_child("busy.db", 0), index_in_child("busy.db", 0)};
     glia_gallery *gallery = open_gallery("busy.db", NULL, 1);

@@ -32,8 +32,7 @@ static void assert_reads(const char *text, const char *const *pairs, const char 
     glia_settings_free(settings);
 }
 
-static void one_label_each_with_or_without_a_header(void **state) {
-    (void)state;
+static void one_label_each_with_or_without_a_header(void **) {
     const char *expected = "a.jpg:sea lion x/b.PNG:cat one";
     assert_reads("path,label\na.jpg,sea lion\nx/b.PNG,cat\n", NULL, expected);
     assert_reads("a.jpg\t7\tsea lion\nx\\b.PNG\t3\tcat", NULL, expected);
@@ -42,8 +41,7 @@ static void one_label_each_with_or_without_a_header(void **state) {
     assert_reads("path,cat,sea lion\na.jpg,0,1\nx/b.PNG,1,0\n", NULL, expected);
 }
 
-static void several_labels_in_a_cell_in_rows_or_in_columns(void **state) {
-    (void)state;
+static void several_labels_in_a_cell_in_rows_or_in_columns(void **) {
     const char *expected = "a.jpg:cat:dog b.jpg c.jpg:dog several";
     assert_reads("path,labels\na.jpg,\"dog, cat\"\nb.jpg,\nc.jpg,dog\n", NULL, expected);
     assert_reads("path,labels\na.jpg,dog|cat\nb.jpg,\nc.jpg,dog\n", NULL, expected);
@@ -52,28 +50,24 @@ static void several_labels_in_a_cell_in_rows_or_in_columns(void **state) {
     assert_reads("path, dog, cat\na.jpg, 1, 1\nb.jpg, 0, 0\nc.jpg, 1, 0\n", NULL, expected);
 }
 
-static void spellings_of_one_label_merge_but_single_letters_do_not(void **state) {
-    (void)state;
+static void spellings_of_one_label_merge_but_single_letters_do_not(void **) {
     assert_reads("path,label\na.jpg,café\nb.jpg,CAFE\xcc\x81\nc.jpg,a\nd.jpg,A\n", NULL,
                  "a.jpg:café b.jpg:café c.jpg:a d.jpg:A one");
 }
 
-static void a_list_with_no_paths_or_no_labels_is_refused(void **state) {
-    (void)state;
+static void a_list_with_no_paths_or_no_labels_is_refused(void **) {
     assert_reads("id,label\n17,cat\n", NULL, "needs a column of pictures' paths");
     assert_reads("path,label\na.jpg,\n", NULL, "no picture has a label");
 }
 
-static void a_table_that_merely_names_pictures_is_not_a_list(void **state) {
-    (void)state;
+static void a_table_that_merely_names_pictures_is_not_a_list(void **) {
     scratch_text("wide.csv", "photo,rooms,kind\nhouse.ppm,3,flat\n");
     assert_false(glia_is_image_list("wide.csv", NULL));
     toy_picture("house.ppm", 1, 1);
     assert_true(glia_is_image_list("wide.csv", NULL));
 }
 
-static void bare_names_and_ids_are_found_in_a_folder_beside_the_list(void **state) {
-    (void)state;
+static void bare_names_and_ids_are_found_in_a_folder_beside_the_list(void **) {
     toy_picture("train_images/7.ppm", 1, 1);
     toy_picture("test_images/7.ppm", 1, 2);
     const char *expected = "./train_images/7.ppm:cat ./train_images/8.ppm:dog one";

@@ -80,8 +80,7 @@ static image predicted(const char *model, const char *input, const char *const *
     return read_picture("out.png");
 }
 
-static void a_cgan_draws_the_class_that_is_asked_for(void **state) {
-    (void)state;
+static void a_cgan_draws_the_class_that_is_asked_for(void **) {
     sample("cgan", (glia_sampling){"turns/", 2}, NULL);
     assert_int_equal(colour_of(read_picture("turns/1-blue.png")), BLUE);
     assert_int_equal(colour_of(read_picture("turns/2-red.png")), RED);
@@ -94,8 +93,7 @@ static void a_cgan_draws_the_class_that_is_asked_for(void **state) {
     free(report);
 }
 
-static void a_sample_depends_on_its_seed_and_number_and_an_interpolation_passes_through_them(void **state) {
-    (void)state;
+static void a_sample_depends_on_its_seed_and_number_and_an_interpolation_passes_through_them(void **) {
     sample("cgan", (glia_sampling){"few/", 2}, SETTINGS("seed=5"));
     sample("cgan", (glia_sampling){"other/", 2}, SETTINGS("seed=6"));
     sample("cgan", (glia_sampling){"way/", 5}, SETTINGS("seed=5", "interpolate=4"));
@@ -105,8 +103,7 @@ static void a_sample_depends_on_its_seed_and_number_and_an_interpolation_passes_
                  toy_same_files("way/4-red.png", "way/5-red.png"));
 }
 
-static void a_gan_nears_the_data_and_keeps_its_last_epoch(void **state) {
-    (void)state;
+static void a_gan_nears_the_data_and_keeps_its_last_epoch(void **) {
     glia_error error = {0};
     glia_training training = {"generate", "bars/red", .run = "gan"};
     toy_train(training, SETTINGS("width=0.25", "epochs=1", "batch=8", "lr=0.003", "patience=1"), NULL);
@@ -119,8 +116,7 @@ static void a_gan_nears_the_data_and_keeps_its_last_epoch(void **state) {
     glia_summary_free(trained);
 }
 
-static void a_vae_bounds_the_likelihood_better_than_the_mean_picture(void **state) {
-    (void)state;
+static void a_vae_bounds_the_likelihood_better_than_the_mean_picture(void **) {
     toy_train((glia_training){"generate", "bars", .network = "vae", .run = "vae"},
               SETTINGS("width=0.25", "epochs=40", "batch=8", "size=14x13"), NULL);
     double nll = toy_score("vae", "bars", "nll"), values = 14 * 13 * 3;
@@ -128,8 +124,7 @@ static void a_vae_bounds_the_likelihood_better_than_the_mean_picture(void **stat
     assert_true(nll > values * 0.32); /* the least entropy of any value here */
 }
 
-static void an_autoencoder_removes_noise_at_any_size(void **state) {
-    (void)state;
+static void an_autoencoder_removes_noise_at_any_size(void **) {
     toy_train((glia_training){"transform", "bars", .run = "clean"},
               SETTINGS("noise=0.2", "width=0.5", "window=12", "epochs=40", "batch=4"), NULL);
     assert_true(toy_score("clean", "bars", "psnr") > toy_score("clean", "bars", "baseline.psnr") + 4);
@@ -153,8 +148,7 @@ static void an_autoencoder_removes_noise_at_any_size(void **state) {
 
 #define PAIRS "width=0.5", "epochs=20", "lr=0.003"
 
-static void pix2pix_learns_the_same_from_halves_and_from_folders_and_goes_either_way(void **state) {
-    (void)state;
+static void pix2pix_learns_the_same_from_halves_and_from_folders_and_goes_either_way(void **) {
     toy_train((glia_training){"transform", "joined", .run = "halves"}, SETTINGS(PAIRS), NULL);
     toy_train((glia_training){"transform", "bars", .run = "folders"}, SETTINGS(PAIRS, "folders=red,blue"), NULL);
     double psnr = toy_score("halves", "joined", "psnr");
@@ -173,8 +167,7 @@ static void pix2pix_learns_the_same_from_halves_and_from_folders_and_goes_either
 
 #define UNPAIRED "width=0.5", "blocks=1", "pool=4", "lr=0.003", "identity=0", "epochs=12"
 
-static void cyclegan_goes_both_ways_and_resumes_exactly(void **state) {
-    (void)state;
+static void cyclegan_goes_both_ways_and_resumes_exactly(void **) {
     write_bars("two/trainA", 10, RED, -1, 0);
     write_bars("two/trainB", 8, GREEN, -1, 20);
     write_bars("two/testA", 3, RED, -1, 40);
@@ -194,8 +187,7 @@ static void cyclegan_goes_both_ways_and_resumes_exactly(void **state) {
     assert_true(toy_same_files("cycle/model.safetensors", "cut/model.safetensors"));
 }
 
-static void pictures_with_no_partner_are_skipped_and_what_does_not_fit_is_refused(void **state) {
-    (void)state;
+static void pictures_with_no_partner_are_skipped_and_what_does_not_fit_is_refused(void **) {
     write_bars("some/noisy", 6, RED, -1, 0);
     write_bars("some/clean", 6, RED, -1, 1);
     scratch_text("some/clean/003.ppm", "P6 16 16 255\n");
@@ -217,8 +209,7 @@ static void pictures_with_no_partner_are_skipped_and_what_does_not_fit_is_refuse
 
 /* Stretching points about their mean by k gives (k - 1)^2 times their variance, and moving them adds the square of the
  * move. There are more rows than features, and then fewer. */
-static void frechet_distance_is_that_of_a_known_stretch_and_move(void **state) {
-    (void)state;
+static void frechet_distance_is_that_of_a_known_stretch_and_move(void **) {
     enum { VALUES = 600 };
     for (size_t width = 5; width <= 100; width *= 20) {
         float a[VALUES], b[VALUES];
@@ -238,8 +229,7 @@ static void frechet_distance_is_that_of_a_known_stretch_and_move(void **state) {
     }
 }
 
-static void flat_pictures_have_the_likeness_that_the_definitions_give(void **state) {
-    (void)state;
+static void flat_pictures_have_the_likeness_that_the_definitions_give(void **) {
     float a[13 * 12 * 3], b[13 * 12 * 3];
     for (size_t i = 0; i < COUNT_OF(a); i++) {
         a[i] = 0.5F;

@@ -90,8 +90,7 @@ static void learns_saves_and_tells_new_identities_apart(void **state) {
     glia_summary_free(trained);
 }
 
-static void a_stopped_run_resumes_to_the_same_bytes(void **state) {
-    (void)state;
+static void a_stopped_run_resumes_to_the_same_bytes(void **) {
     const char *const *settings = SETTINGS("width=0.25", "epochs=2", "batch=50");
     for (int i = 0; i < 2; i++) {
         glia_training whole = {"match", "train", .network = i ? "two-channel" : "siamese",
@@ -116,8 +115,7 @@ static double checked(const char *data, const char *key) {
     return value;
 }
 
-static void validation_holds_out_whole_identities_unless_they_are_few(void **state) {
-    (void)state;
+static void validation_holds_out_whole_identities_unless_they_are_few(void **) {
     double held = checked("train", "validation_examples");
     assert_true(held >= 10 && checked("train", "training_identities") == 30 - held / 5);
     assert_true(checked("new", "training_identities") == NEW - 2);
@@ -125,8 +123,7 @@ static void validation_holds_out_whole_identities_unless_they_are_few(void **sta
     assert_true(checked("few", "training_identities") == 3 && checked("few", "validation_examples") > 0);
 }
 
-static void data_with_nothing_to_learn_from_is_refused(void **state) {
-    (void)state;
+static void data_with_nothing_to_learn_from_is_refused(void **) {
     write_identities("one", 0, 1, 6);
     write_identities("singles", 0, 8, 1);
     toy_refused((glia_training){"match", "one"}, NULL, GLIA_ERROR_DATA, "two or more identities");
@@ -141,8 +138,7 @@ static void assert_same_weights(const char *a, const char *name_in_a, const char
     free(theirs);
 }
 
-static void a_classifier_serves_without_training_and_as_a_frozen_backbone(void **state) {
-    (void)state;
+static void a_classifier_serves_without_training_and_as_a_frozen_backbone(void **) {
     toy_train((glia_training){"classify", "train", .run = "classifier"}, SETTINGS("width=0.25", "epochs=1", "size=24"),
               NULL);
     transcript said = {0};
@@ -174,8 +170,7 @@ static void a_classifier_serves_without_training_and_as_a_frozen_backbone(void *
 
 /* These use the models that were trained above. */
 
-static void only_a_pyramid_sees_a_picture_at_its_own_size(void **state) {
-    (void)state;
+static void only_a_pyramid_sees_a_picture_at_its_own_size(void **) {
     static uint8_t grey[24 * 40];
     memset(grey, 90, sizeof grey);
     glia_pixels small = {grey, PORTRAIT_SIDE, PORTRAIT_SIDE, 1}, large = {grey, 40, 24, 1}, dot = {grey, 1, 1, 1};
@@ -192,8 +187,7 @@ static void only_a_pyramid_sees_a_picture_at_its_own_size(void **state) {
     }
 }
 
-static void a_hash_network_gives_unit_vectors_and_codes_that_are_nearer_within_an_identity(void **state) {
-    (void)state;
+static void a_hash_network_gives_unit_vectors_and_codes_that_are_nearer_within_an_identity(void **) {
     glia_error error = {0};
     glia_model *model;
     glia_predictor *predictor = open_predictor("hash", &model);
@@ -211,8 +205,7 @@ static void a_hash_network_gives_unit_vectors_and_codes_that_are_nearer_within_a
     glia_model_free(model);
 }
 
-static void a_warp_turns_about_the_centre_and_repeats_the_edge(void **state) {
-    (void)state;
+static void a_warp_turns_about_the_centre_and_repeats_the_edge(void **) {
     float square[] = {1, 2, 3, 4}, result[4];
     float_image source = {square, 2, 2, 1};
     glia_image_warp(source, 1, &(image_warp){.xy = -1, .yx = 1}, (float_image){result, 2, 2, 1});

@@ -69,8 +69,7 @@ static int set_up(void **state) {
     return 0;
 }
 
-static void each_network_learns_to_read(void **state) {
-    (void)state;
+static void each_network_learns_to_read(void **) {
     toy_train((glia_training){"ocr", "lines", .network = "lstm-ctc", .run = "lstm"},
               SETTINGS(BRIEF, "layers=1", "epochs=20"), NULL);
     toy_train((glia_training){"ocr", "codes", .network = "cnn-multitask", .run = "heads"}, SETTINGS(BRIEF, "epochs=8"),
@@ -82,8 +81,7 @@ static void each_network_learns_to_read(void **state) {
                 "has 4 characters");
 }
 
-static void a_line_of_any_length_reads_the_same_alone_as_in_a_batch(void **state) {
-    (void)state;
+static void a_line_of_any_length_reads_the_same_alone_as_in_a_batch(void **) {
     glia_error error = {0};
     glia_model *model = glia_model_load("crnn", (glia_model_options){0}, &error);
     assert_ok(model, error);
@@ -110,8 +108,7 @@ static void a_line_of_any_length_reads_the_same_alone_as_in_a_batch(void **state
 }
 
 /* The second box is a quarter turn from upright. */
-static void lines_are_cut_from_pages_and_texts_are_found_beside_pictures(void **state) {
-    (void)state;
+static void lines_are_cut_from_pages_and_texts_are_found_beside_pictures(void **) {
     enum { SIDE = 80 };
     static uint8_t page[SIDE][SIDE];
     char boxes[2600];
@@ -130,8 +127,7 @@ static void lines_are_cut_from_pages_and_texts_are_found_beside_pictures(void **
     assert_true(toy_score("crnn", "pages", "cer") == 0);
 }
 
-static void lists_are_read_as_people_write_them(void **state) {
-    (void)state;
+static void lists_are_read_as_people_write_them(void **) {
     static const char *const files[][2] = {
         {"a.tsv", "x/1.png\t5\" nail, \"big\"\nx/2.png\t\n"},
         {"b.tsv", "My lines\nid\tText\tfile\r\n1\t\"5\"\" nail, \"\"big\"\"\"\t.\\x\\1.png\r\n\r\n2\t\tx/2.png"},
@@ -153,8 +149,7 @@ static void lists_are_read_as_people_write_them(void **state) {
                 "e.tsv:1: it has 3 columns");
 }
 
-static void listed_files_may_be_in_a_folder_beside_the_list(void **state) {
-    (void)state;
+static void listed_files_may_be_in_a_folder_beside_the_list(void **) {
     static const char *const cases[][3] = {{"set/all.tsv", "2.png\ta\n", "set/clips/2.png"},
                                            {"set/test.tsv", "1.png\ta\n", "set/test/1.png"},
                                            {"set/unclear.tsv", "1.png\ta\n", "set/1.png"}};
@@ -169,8 +164,7 @@ static void listed_files_may_be_in_a_folder_beside_the_list(void **state) {
     }
 }
 
-static void a_text_that_cannot_fit_is_skipped_up_front_and_an_empty_one_is_valid(void **state) {
-    (void)state;
+static void a_text_that_cannot_fit_is_skipped_up_front_and_an_empty_one_is_valid(void **) {
     save("blank.pgm", draw(0, 0)->pixels, CELL, HEIGHT);
     scratch_text("odd.tsv",
                  "lines/0.pgm\taaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa\nblank.pgm\t\nlines/1.pgm\ta\nnone.pgm\ta\n");
@@ -181,8 +175,7 @@ static void a_text_that_cannot_fit_is_skipped_up_front_and_an_empty_one_is_valid
     assert_contains(said.text, "Training on all 2 lines");
 }
 
-static void a_resumed_run_equals_an_unbroken_one_and_reports_its_mistakes(void **state) {
-    (void)state;
+static void a_resumed_run_equals_an_unbroken_one_and_reports_its_mistakes(void **) {
     const char *const *settings = SETTINGS("width=0.1", "epochs=2");
     transcript said = {.stop_at = 15};
     glia_error error = {0};
@@ -196,8 +189,7 @@ static void a_resumed_run_equals_an_unbroken_one_and_reports_its_mistakes(void *
     free(report);
 }
 
-static void lines_that_do_not_fit_in_memory_are_read_again(void **state) {
-    (void)state;
+static void lines_that_do_not_fit_in_memory_are_read_again(void **) {
     glia_error error = {0};
     strip_set set = {.own = 20, {STRIP_LINE, HEIGHT, 2, .stretch = 1}, .memory = 4000};
     assert_ok(glia_listing_read(&set.list, "lines-test", (listing_options){0}, &error) &&
@@ -212,8 +204,7 @@ static void lines_that_do_not_fit_in_memory_are_read_again(void **state) {
     glia_strip_set_free(&set);
 }
 
-static void edits_are_counted_and_marked(void **state) {
-    (void)state;
+static void edits_are_counted_and_marked(void **) {
     text_difference d;
     bool marks[2][MOST_MARKED] = {0};
     const char *texts[] = {"kitten", "s\u00edtting"};

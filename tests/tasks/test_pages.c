@@ -81,8 +81,7 @@ static void assert_file_holds(const char *path, const char *part) {
     free(text);
 }
 
-static void ctpn_is_the_default_for_icdar_labels_and_learns(void **state) {
-    (void)state;
+static void ctpn_is_the_default_for_icdar_labels_and_learns(void **) {
     transcript said = {0};
     toy_train((glia_training){"detect", "pages", .run = "ctpn"}, SETTINGS(FINDER, "epochs=10"), &said);
     assert_contains(said.text, "Training ctpn");
@@ -90,8 +89,7 @@ static void ctpn_is_the_default_for_icdar_labels_and_learns(void **state) {
 }
 
 /* The test pages' texts are in capitals. */
-static void pages_are_read_whatever_the_letter_case(void **state) {
-    (void)state;
+static void pages_are_read_whatever_the_letter_case(void **) {
     assert_true(toy_score("both", "pages", "word_f1") >= 0.85);
     assert_true(toy_score("both", "pages", "recall") >= 0.9);
     assert_true(toy_score("both", "pages", "baseline.word_f1") == 0);
@@ -105,8 +103,7 @@ static void predict(const char *input, const char *path) {
     glia_summary_free(summary);
 }
 
-static void a_page_gives_its_text_and_its_lines_in_reading_order(void **state) {
-    (void)state;
+static void a_page_gives_its_text_and_its_lines_in_reading_order(void **) {
     glia_model *model = glia_model_load("both", (glia_model_options){0}, &error);
     glia_predictor *predictor = model ? glia_predictor_create(model, (glia_predictor_options){1}, &error) : NULL;
     int exact = 0;
@@ -135,8 +132,7 @@ static void a_page_gives_its_text_and_its_lines_in_reading_order(void **state) {
     assert_file_holds("texts/207.txt", "\n");
 }
 
-static void a_resumed_run_equals_an_unbroken_one(void **state) {
-    (void)state;
+static void a_resumed_run_equals_an_unbroken_one(void **) {
     const char *const *settings = SETTINGS(BOTH, "epochs=2", "batch=1");
     toy_train((glia_training){"ocr", "pages/test", .run = "whole"}, settings, NULL);
     assert_null(glia_train((glia_training){"ocr", "pages/test", .run = "broken"},
@@ -145,8 +141,7 @@ static void a_resumed_run_equals_an_unbroken_one(void **state) {
     assert_true(toy_same_files("whole/model.safetensors", "broken/model.safetensors"));
 }
 
-static void a_line_reader_takes_the_same_pages_as_lines(void **state) {
-    (void)state;
+static void a_line_reader_takes_the_same_pages_as_lines(void **) {
     glia_summary *checked =
         glia_check((glia_training){"ocr", "pages/test", .network = "crnn"}, toy_options(NULL, NULL), &error);
     assert_ok(checked, error);
@@ -154,8 +149,7 @@ static void a_line_reader_takes_the_same_pages_as_lines(void **state) {
     glia_summary_free(checked);
 }
 
-static void icdar_labels_are_read_as_people_write_them(void **state) {
-    (void)state;
+static void icdar_labels_are_read_as_people_write_them(void **) {
     write_pages("odd", 0, 3, "abc");
     scratch_text(
         "odd/gt_0.txt",
@@ -181,8 +175,7 @@ static void icdar_labels_are_read_as_people_write_them(void **state) {
 }
 
 /* Two lines a narrow gap apart, one just below them, and a stray slice on the first. */
-static void slices_join_into_lines(void **state) {
-    (void)state;
+static void slices_join_into_lines(void **) {
     static const float slices[][6] = {{0, 10, 20, 26, 0.9F},
                                       {44, 10, 60, 26, 0.9F},
                                       {4, 24, 36, 40, 0.8F},
@@ -198,8 +191,7 @@ static void slices_join_into_lines(void **state) {
     glia_region_free(&memory);
 }
 
-static void any_order_of_uneven_lines_is_arranged_by_rows(void **state) {
-    (void)state;
+static void any_order_of_uneven_lines_is_arranged_by_rows(void **) {
     static const char *const words[] = {"a", "b", "c", "d", "e", "f"};
     for (uint64_t key = 0; key < 50; key++) {
         random_stream random = {key};

@@ -9,8 +9,7 @@ static void assert_near(double actual, double expected) {
         fail_msg("%g is not %g", actual, expected);
 }
 
-static void hits_repeats_crowds_and_misses_each_count_as_coco_says(void **state) {
-    (void)state;
+static void hits_repeats_crowds_and_misses_each_count_as_coco_says(void **) {
     labelled_object objects[] = {
         {{0, 0, 10, 10}}, {{20, 0, 30, 10}}, {{0, 50, 90, 90}, .ignored = true}, {{40, 0, 50, 10}, 1}};
     const glia_box boxes[] = {

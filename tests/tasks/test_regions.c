@@ -47,13 +47,11 @@ static void learns_and_keeps_what_it_scored(const char *network, const char *con
     glia_model_free(model);
 }
 
-static void rcnn_learns(void **state) {
-    (void)state;
+static void rcnn_learns(void **) {
     learns_and_keeps_what_it_scored("rcnn", SETTINGS(SMALL, "crop=16", "epochs=4"));
 }
 
-static void sppnet_learns_and_ends_with_svms_and_regression(void **state) {
-    (void)state;
+static void sppnet_learns_and_ends_with_svms_and_regression(void **) {
     learns_and_keeps_what_it_scored("sppnet", SETTINGS(SMALL, "epochs=16", "mirror=1"));
     size_t count;
     float *biases = toy_weights("sppnet", "head.bias", NULL),
@@ -66,8 +64,7 @@ static void sppnet_learns_and_ends_with_svms_and_regression(void **state) {
     free(refining);
 }
 
-static void fast_rcnn_learns(void **state) {
-    (void)state;
+static void fast_rcnn_learns(void **) {
     learns_and_keeps_what_it_scored("fast-rcnn", SETTINGS(SMALL, "epochs=12"));
 }
 
@@ -76,8 +73,7 @@ static bool stop_while_mining(const glia_event *event, void *user) {
     return strcmp(event->text, "mining negatives") != 0;
 }
 
-static void a_run_resumes_from_either_stage_and_after_its_end(void **state) {
-    (void)state;
+static void a_run_resumes_from_either_stage_and_after_its_end(void **) {
     const char *const *settings = SETTINGS(SMALL, "epochs=2", "batch=2");
     glia_training training = {"detect", "data/val", .network = "sppnet", .run = "unbroken"};
     toy_train(training, settings, NULL);
@@ -94,8 +90,7 @@ static void a_run_resumes_from_either_stage_and_after_its_end(void **state) {
     }
 }
 
-static void check_says_how_many_objects_are_proposed(void **state) {
-    (void)state;
+static void check_says_how_many_objects_are_proposed(void **) {
     glia_training training = {"detect", "data/val", .network = "fast-rcnn"};
     for (int few = 0; few < 2; few++) {
         transcript said = {0};
@@ -109,8 +104,7 @@ static void check_says_how_many_objects_are_proposed(void **state) {
 }
 
 /* Either side comes first under some key. */
-static void linear_models_recover_a_known_plane(void **state) {
-    (void)state;
+static void linear_models_recover_a_known_plane(void **) {
     enum { COUNT = 200 };
     for (uint64_t key = 0; key < 8; key++) {
         random_stream random = {key};

@@ -22,8 +22,7 @@ static int set_up(void **state) {
     return 0;
 }
 
-static void every_segmenter_learns_and_its_file_gives_the_scores_that_training_saw(void **state) {
-    (void)state;
+static void every_segmenter_learns_and_its_file_gives_the_scores_that_training_saw(void **) {
     for (size_t i = 0; i < glia_catalogue_count(); i++) {
         const glia_network *network = glia_catalogue_entry(i);
         if (strcmp(network->task, "segment") != 0)
@@ -65,8 +64,7 @@ static double share_right(const uint8_t *mask, int width, int height, uint64_t k
     return (double)right / (width * height);
 }
 
-static void scores_are_those_of_the_masks_that_are_predicted(void **state) {
-    (void)state;
+static void scores_are_those_of_the_masks_that_are_predicted(void **) {
     double both[3] = {0}, either[3] = {0}, right = 0;
     for (int n = 0; n < 6; n++) {
         char path[64];
@@ -86,8 +84,7 @@ static void scores_are_those_of_the_masks_that_are_predicted(void **state) {
     assert_float_equal(toy_score("unet", "data", "pixel_accuracy"), right, 1e-6);
 }
 
-static void tiles_leave_no_seams(void **state) {
-    (void)state;
+static void tiles_leave_no_seams(void **) {
     enum { WIDTH = 801, HEIGHT = 530 };
     scene_picture("large.ppm", WIDTH, HEIGHT, 1);
     uint8_t *whole = mask_of("unet", NULL, "large.ppm"), *tiled = mask_of("unet", SETTINGS("tile=512"), "large.ppm");
@@ -100,8 +97,7 @@ static void tiles_leave_no_seams(void **state) {
     free(tiled);
 }
 
-static void large_pictures_shrink_train_on_crops_and_come_back_at_their_own_size(void **state) {
-    (void)state;
+static void large_pictures_shrink_train_on_crops_and_come_back_at_their_own_size(void **) {
     transcript said = {0};
     scene_folder("broad", 3, 400, 0);
     toy_train((glia_training){"segment", "broad", .validation = "none", .run = "cropped"},
@@ -122,8 +118,7 @@ static bool predicts(const char *const *inputs, const char *path, glia_error *er
     return ok;
 }
 
-static void predicting_writes_a_file_for_each_input_and_replaces_no_input(void **state) {
-    (void)state;
+static void predicting_writes_a_file_for_each_input_and_replaces_no_input(void **) {
     glia_error error = {0};
     scene_picture("in/a.ppm", 20, 9, 1);
     scene_picture("in/a.png", 20, 9, 2);
@@ -142,8 +137,7 @@ static void predicting_writes_a_file_for_each_input_and_replaces_no_input(void *
     assert_contains(error.message, "made by hand");
 }
 
-static void checking_draws_the_masks(void **state) {
-    (void)state;
+static void checking_draws_the_masks(void **) {
     glia_error error = {0};
     scene_folder("checked", 3, SIDE, 0);
     glia_summary *found = glia_check((glia_training){"segment", "checked", .run = "c.html"}, (glia_options){0}, &error);
@@ -155,8 +149,7 @@ static void checking_draws_the_masks(void **state) {
     free(page);
 }
 
-static void a_value_that_the_model_lacks_counts_as_a_mistake(void **state) {
-    (void)state;
+static void a_value_that_the_model_lacks_counts_as_a_mistake(void **) {
     scene_folder("other", 1, SIDE, 100);
     scene_mask("other/masks/0.pgm", SIDE, SIDE, 100, (const uint8_t[]){0, 1, 9}, 1);
     assert_true(toy_score("unet", "other", "miou") <= 0.5);
@@ -164,8 +157,7 @@ static void a_value_that_the_model_lacks_counts_as_a_mistake(void **state) {
     assert_true(toy_score("unet", "other", "pixel_accuracy") > 0.95);
 }
 
-static void the_report_names_the_classes_as_text_and_shows_pictures(void **state) {
-    (void)state;
+static void the_report_names_the_classes_as_text_and_shows_pictures(void **) {
     char *page = toy_read("unet/report.html", NULL);
     assert_contains(page, "&#60;disc&#62;");
     assert_contains(page, "<img");
@@ -173,8 +165,7 @@ static void the_report_names_the_classes_as_text_and_shows_pictures(void **state
     free(page);
 }
 
-static void coco_outlines_are_painted_over_a_background_and_crowds_are_void(void **state) {
-    (void)state;
+static void coco_outlines_are_painted_over_a_background_and_crowds_are_void(void **) {
     transcript said = {0};
     scene_picture("coco/a.ppm", SIDE, SIDE, 0);
     scratch_text(
@@ -189,8 +180,7 @@ static void coco_outlines_are_painted_over_a_background_and_crowds_are_void(void
     assert_float_equal(toy_score("outlined", "coco", "baseline.pixel_accuracy"), 1 - 80.0 / 992, 1e-6);
 }
 
-static void a_classifier_lends_its_layers_as_a_backbone_which_freezing_leaves_alone(void **state) {
-    (void)state;
+static void a_classifier_lends_its_layers_as_a_backbone_which_freezing_leaves_alone(void **) {
     transcript said = {0};
     toy_folder("photos", 2);
     toy_train((glia_training){"classify", "photos", .network = "resnet18", .run = "classifier"},
@@ -211,8 +201,7 @@ static void a_classifier_lends_its_layers_as_a_backbone_which_freezing_leaves_al
                 GLIA_ERROR_ARGUMENT, "did you mean");
 }
 
-static void a_resumed_run_equals_an_unbroken_one(void **state) {
-    (void)state;
+static void a_resumed_run_equals_an_unbroken_one(void **) {
     glia_error error = {0};
     transcript said = {.stop_at = 3};
     const char *const *settings = SETTINGS("width=0.125", "epochs=2", "batch=4", "mirror=1");

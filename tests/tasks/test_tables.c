@@ -76,8 +76,7 @@ static void write_quadrants(int rows) {
     assert_int_equal(fclose(file), 0);
 }
 
-static void both_solvers_give_coefficients_in_the_columns_units(void **state) {
-    (void)state;
+static void both_solvers_give_coefficients_in_the_columns_units(void **) {
     write_houses(200);
     for (int exact = 0; exact < 2; exact++) {
         double tolerance = exact ? 1e-11 : 1e-3;
@@ -92,8 +91,7 @@ static void both_solvers_give_coefficients_in_the_columns_units(void **state) {
 }
 
 /* Inverting X'X would keep about three digits here. */
-static void an_ill_conditioned_polynomial_keeps_its_digits(void **state) {
-    (void)state;
+static void an_ill_conditioned_polynomial_keeps_its_digits(void **) {
     FILE *file = fopen("t.csv", "w");
     fputs("a,b,c,d,e,y\n", file);
     for (long x = 20; x < 45; x++)
@@ -105,8 +103,7 @@ static void an_ill_conditioned_polynomial_keeps_its_digits(void **state) {
     assert_near(number("coefficients.e"), 5, 1e-10);
 }
 
-static void ridge_and_no_intercept_match_their_formulas_on_all_rows(void **state) {
-    (void)state;
+static void ridge_and_no_intercept_match_their_formulas_on_all_rows(void **) {
     /* x has mean 5.5 and variance 8.25, and y = 2 x + 1. */
     scratch_text("t.csv", "x,y\n1,3\n2,5\n3,7\n4,9\n5,11\n6,13\n7,15\n8,17\n9,19\n10,21\n");
     train("regress", "linear", "ridge", SETTINGS("l2=30"));
@@ -119,8 +116,7 @@ static void ridge_and_no_intercept_match_their_formulas_on_all_rows(void **state
     assert_true(number("intercept") == 0);
 }
 
-static void scores_match_their_definitions(void **state) {
-    (void)state;
+static void scores_match_their_definitions(void **) {
     scratch_text("t.csv", "x,y\n1,1\n2,2\n3,3\n");
     train("regress", "linear", "run", SETTINGS("holdout=0"));
     evaluate("run", "y,x\n1,4\n9,5\n");
@@ -130,8 +126,7 @@ static void scores_match_their_definitions(void **state) {
     assert_near(number("baseline.rmse"), 5, 1e-12);
 }
 
-static void logistic_regression_finds_the_log_odds(void **state) {
-    (void)state;
+static void logistic_regression_finds_the_log_odds(void **) {
     /* The odds of "yes" are 1 to 3 at a dose of 0, and 3 to 1 at 10. */
     scratch_text("t.csv", "dose,cured\n0,yes\n0,no\n0,no\n0,no\n10,yes\n10,yes\n10,yes\n10,no\n");
     train("classify", "logistic", "two", SETTINGS("l2=0", "holdout=0"));
@@ -146,8 +141,7 @@ static void logistic_regression_finds_the_log_odds(void **state) {
     assert_near(number("accuracy"), 0.75, 1e-9);
 }
 
-static void hidden_layers_learn_what_a_line_cannot(void **state) {
-    (void)state;
+static void hidden_layers_learn_what_a_line_cannot(void **) {
     write_quadrants(700);
     train("classify", NULL, "run", SETTINGS("epochs=12", "width=0.25", "lr=0.02"));
     assert_string_equal(glia_summary_string(result, "network"), "mlp");
@@ -159,8 +153,7 @@ static void hidden_layers_learn_what_a_line_cannot(void **state) {
     free(report);
 }
 
-static void a_starting_model_brings_its_scaling(void **state) {
-    (void)state;
+static void a_starting_model_brings_its_scaling(void **) {
     write_houses(60);
     train("regress", "linear", "first", NULL);
     scratch_text("t.csv", "city,age,area,price\nRome,1,4,0\nOslo,2,8,0\nRome,5,4,1\n");
@@ -168,8 +161,7 @@ static void a_starting_model_brings_its_scaling(void **state) {
     assert_near(number("coefficients.age"), -3, 1e-5);
 }
 
-static void predicting_adds_to_the_rows_and_keeps_those_it_cannot_read(void **state) {
-    (void)state;
+static void predicting_adds_to_the_rows_and_keeps_those_it_cannot_read(void **) {
     write_houses(60);
     train("regress", "linear", "run", NULL);
     char *text = predict("run", "value,City,age,area\n=A1,Oslo,1,\"0,5\"\nb,Rome,old,8\n\"c,d\",Rome,0,4\n", "out.csv");
@@ -193,8 +185,7 @@ static bool note_warning(const glia_event *event, void *text) {
     return true;
 }
 
-static void answers_are_written_as_the_rows_were(void **state) {
-    (void)state;
+static void answers_are_written_as_the_rows_were(void **) {
     write_houses(60);
     train("regress", "linear", "run", NULL);
     char *text = predict("run", "city;age;area\r\nOslo;1;0,5\r\n", "out.csv");
@@ -202,8 +193,7 @@ static void answers_are_written_as_the_rows_were(void **state) {
     free(text);
 }
 
-static void totals_are_never_learned_from_nor_dropped_in_silence(void **state) {
-    (void)state;
+static void totals_are_never_learned_from_nor_dropped_in_silence(void **) {
     scratch_text("t.csv", "x,y\n1,3\n2,5\n3,7\n4,9\n,24\n");
     train("regress", "linear", "run", SETTINGS("holdout=0"));
     assert_true(number("training_examples") == 4);
@@ -218,8 +208,7 @@ static void totals_are_never_learned_from_nor_dropped_in_silence(void **state) {
     assert_contains(warning, "p.csv:4: a row of totals");
 }
 
-static void a_folder_of_tables_is_a_split(void **state) {
-    (void)state;
+static void a_folder_of_tables_is_a_split(void **) {
     scratch_text("data/train.csv", "x,y\n1,1\n2,2\n3,3\n");
     scratch_text("data/val.csv", "x,y\n4,6\n");
     scratch_text("data/test.csv", "x,y\n5,8\n");
@@ -230,8 +219,7 @@ static void a_folder_of_tables_is_a_split(void **state) {
     assert_near(number("rmse"), 3, 1e-12);
 }
 
-static void rows_in_memory_may_keep_their_spaces_and_line_ends(void **state) {
-    (void)state;
+static void rows_in_memory_may_keep_their_spaces_and_line_ends(void **) {
     write_houses(60);
     train("regress", "linear", "run", NULL);
     glia_model *model = glia_model_load("run", (glia_model_options){0}, &error);
@@ -244,8 +232,7 @@ static void rows_in_memory_may_keep_their_spaces_and_line_ends(void **state) {
     glia_model_free(model);
 }
 
-static void a_model_tells_which_columns_it_needs_and_refuses_bad_rows(void **state) {
-    (void)state;
+static void a_model_tells_which_columns_it_needs_and_refuses_bad_rows(void **) {
     write_houses(60);
     train("regress", "mlp", "run", SETTINGS("epochs=1", "hidden=16", "ignore=age"));
     assert_ok(keep(glia_info("run", (glia_options){0}, &error)), error);
@@ -265,8 +252,7 @@ static void a_model_tells_which_columns_it_needs_and_refuses_bad_rows(void **sta
     glia_model_free(model);
 }
 
-static void an_unseen_category_counts_as_average_with_a_warning(void **state) {
-    (void)state;
+static void an_unseen_category_counts_as_average_with_a_warning(void **) {
     write_houses(60);
     train("regress", "linear", "run", NULL);
     char warning[256] = "", answers[256] = "";
@@ -279,8 +265,7 @@ static void an_unseen_category_counts_as_average_with_a_warning(void **state) {
     assert_contains(answers, "{\"input\":\"p.csv:2\",\"value\":1013.33333333");
 }
 
-static void arrays_regress_in_the_targets_units(void **state) {
-    (void)state;
+static void arrays_regress_in_the_targets_units(void **) {
     float x[40], y[40];
     for (int i = 0; i < 40; i++) {
         x[i] = (float)(i - 20) / 20;
@@ -298,8 +283,7 @@ static void arrays_regress_in_the_targets_units(void **state) {
     glia_model_free(model);
 }
 
-static void a_mistaken_target_is_explained(void **state) {
-    (void)state;
+static void a_mistaken_target_is_explained(void **) {
     write_houses(100);
     glia_training training = {.task = "regress", .data = "t.csv"};
     assert_false(keep(glia_check(training, (glia_options){SETTINGS("target=city")}, &error)));
@@ -315,8 +299,7 @@ static void a_mistaken_target_is_explained(void **state) {
     assert_contains(warning, "use the task regress");
 }
 
-static void a_group_stays_on_one_side_and_separate_validation_is_not_learned_from(void **state) {
-    (void)state;
+static void a_group_stays_on_one_side_and_separate_validation_is_not_learned_from(void **) {
     write_houses(90);
     glia_training training = {.task = "regress", .data = "t.csv"};
     assert_ok(keep(glia_check(training, (glia_options){SETTINGS("group=city", "holdout=0.3")}, &error)), error);
@@ -328,8 +311,7 @@ static void a_group_stays_on_one_side_and_separate_validation_is_not_learned_fro
     assert_near(number("coefficients.age"), -3, 1e-11);
 }
 
-static void the_hosts_locale_changes_nothing(void **state) {
-    (void)state;
+static void the_hosts_locale_changes_nothing(void **) {
     scratch_text("comma.txt", "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \"\"\ngrouping -1\nEND LC_NUMERIC\n");
     scratch_text("t.csv", "x,y\n0.5,1.25\n1.5,3.25\n2.5,5.25\n");
     setenv("LOCPATH", ".", 1);
@@ -375,8 +357,7 @@ static void *work(void *user) {
     return NULL;
 }
 
-static void one_model_serves_many_threads(void **state) {
-    (void)state;
+static void one_model_serves_many_threads(void **) {
     write_quadrants(200);
     train("classify", "mlp", "run", SETTINGS("epochs=3", "hidden=24,24"));
     glia_model *model = glia_model_load("run", (glia_model_options){0}, &error);

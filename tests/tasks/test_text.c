@@ -135,8 +135,7 @@ static void learns_its_problem(void **state) {
     check_alone_as_in_a_batch(run, "we saw low high new york");
 }
 
-static void each_cell_learns_from_its_last_output(void **state) {
-    (void)state;
+static void each_cell_learns_from_its_last_output(void **) {
     static const char *const cells[] = {"cell=gru", "cell=rnn"};
     for (size_t i = 0; i < COUNT_OF(cells); i++) {
         toy_train((glia_training){"classify", "orders.csv", .network = "text-birnn", .run = cells[i]},
@@ -145,8 +144,7 @@ static void each_cell_learns_from_its_last_output(void **state) {
     }
 }
 
-static void several_labels_get_a_threshold(void **state) {
-    (void)state;
+static void several_labels_get_a_threshold(void **) {
     random_stream random = {2};
     FILE *file = fopen("several.txt", "w");
     for (int i = 1; i < 300; i++)
@@ -164,8 +162,7 @@ static void several_labels_get_a_threshold(void **state) {
     unload(u);
 }
 
-static void raw_sentences_get_spans_with_offsets_in_characters(void **state) {
-    (void)state;
+static void raw_sentences_get_spans_with_offsets_in_characters(void **) {
     toy_train((glia_training){"tag", "entities.txt", .run = "spans"},
               SETTINGS("width=0.15", "lr=0.01", "features=word", "epochs=20", "max_length=5"), NULL);
     assert_answers("spans", "we\u3000saw New York today\n", "out.json",
@@ -174,8 +171,7 @@ static void raw_sentences_get_spans_with_offsets_in_characters(void **state) {
     assert_answers("spans", "\nrome we\n", "out.csv", "sentence,start,end,word,tag\n2,0,4,rome,B-LOC\n");
 }
 
-static void chinese_is_segmented_from_spaced_words(void **state) {
-    (void)state;
+static void chinese_is_segmented_from_spaced_words(void **) {
     static const char *const words[] = {"我们", "喜欢", "图书馆", "的", "猫", "今天"};
     random_stream random = {3};
     FILE *file = fopen("words.txt", "w");
@@ -187,8 +183,7 @@ static void chinese_is_segmented_from_spaced_words(void **state) {
     assert_answers("words", "今天我们喜欢图书馆的猫\n图书 馆\n", "out.txt", "今天 我们 喜欢 图书馆 的 猫\n图书 馆\n");
 }
 
-static void reports_show_mistakes_as_text(void **state) {
-    (void)state;
+static void reports_show_mistakes_as_text(void **) {
     scratch_text("odd.txt", "<i> B-PER\nrome O\n\n<i> O\nrome O\n");
     scratch_text("odd.csv", "text,label\n<i>we</i> high low,up\n<i>a</i> high low,down\n");
     toy_train((glia_training){"tag", "entities.txt", .validation = "odd.txt", .run = "odd"},
@@ -202,8 +197,7 @@ static void reports_show_mistakes_as_text(void **state) {
     free(classes);
 }
 
-static void a_resumed_run_equals_an_unbroken_one(void **state) {
-    (void)state;
+static void a_resumed_run_equals_an_unbroken_one(void **) {
     static const char *const runs[][2] = {{"tag", "entities.txt"}, {"embed", "corpus.txt"}};
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         glia_error error = {0};
@@ -229,8 +223,7 @@ static void a_resumed_run_equals_an_unbroken_one(void **state) {
     }
 }
 
-static void networks_start_from_vectors_in_any_form(void **state) {
-    (void)state;
+static void networks_start_from_vectors_in_any_form(void **) {
     static const char binary[] = "2 2\nHigh \0\0\x80\x3f\0\0\0\xc0\nzebra \0\0\0\x3f\0\0\x40\x40\n";
     const char *forms[] = {scratch_text("v.vec", "2 2\nHigh 1 -2 \nzebra 0.5 3 \n"),
                            scratch_text("v.txt", "High 1 -2\nhigh 7 7\nzebra .5 3"),
@@ -256,8 +249,7 @@ static void networks_start_from_vectors_in_any_form(void **state) {
 }
 
 /* A rate of 0 leaves the starting vectors, in which king - man + woman is queen. */
-static void vectors_answer_analogies_and_export(void **state) {
-    (void)state;
+static void vectors_answer_analogies_and_export(void **) {
     scratch_text("royal.vec", "5 3\nman 1 0 0\nwoman 0 1 0\nking 1 0 1\nqueen 0 1 1\napple -1 0 0\n");
     scratch_text("royal.txt", "man woman king queen apple\n");
     toy_train((glia_training){"embed", "royal.txt", .run = "royal"}, SETTINGS("from=royal.vec", "lr=0", "epochs=1"),
@@ -280,15 +272,13 @@ static void vectors_answer_analogies_and_export(void **state) {
     assert_contains(said.text, "vectors for 1 of the data's words, and for 4 more");
 }
 
-static void a_larger_corpus_gets_fewer_epochs(void **state) {
-    (void)state;
+static void a_larger_corpus_gets_fewer_epochs(void **) {
     const glia_network *network = glia_catalogue_find("embed", "skipgram", NULL);
     assert_int_equal(glia_network_recipe(network, (glia_blueprint){{.examples = 1000}}).epochs, 50);
     assert_int_equal(glia_network_recipe(network, (glia_blueprint){{.examples = 100000000}}).epochs, 5);
 }
 
-static void bad_data_is_refused_with_its_place(void **state) {
-    (void)state;
+static void bad_data_is_refused_with_its_place(void **) {
     static const char *const cases[][4] = {
         {"tag", "a.txt", "a B-X\nb I-X\n\nc O\nd\ne O\n", "a.txt:5: it has 1 column; expected 2"},
         {"tag", "b.txt", "a B-X\nb I-X\nc O\n\nd o\n", "b.txt:5: this sentence has the tag \"o\""},

@@ -51,8 +51,7 @@ static void assert_predicts(const char *run, const char *text, const char *expec
     free(answers);
 }
 
-static void every_network_learns_and_writes_spaced_and_cased_text(void **state) {
-    (void)state;
+static void every_network_learns_and_writes_spaced_and_cased_text(void **) {
     static const char *const networks[] = {"attention", "seq2seq", "multi-label"};
     for (size_t i = 0; i < COUNT_OF(networks); i++) {
         const char *run = i ? networks[i] : "model";
@@ -64,8 +63,7 @@ static void every_network_learns_and_writes_spaced_and_cased_text(void **state) 
     }
 }
 
-static void lists_are_ranked_and_a_batch_changes_nothing(void **state) {
-    (void)state;
+static void lists_are_ranked_and_a_batch_changes_nothing(void **) {
     glia_error error = {0};
     glia_model *model = glia_model_load("model", (glia_model_options){0}, &error);
     glia_predictor *lone = model ? glia_predictor_create(model, (glia_predictor_options){1, 4}, &error) : NULL;
@@ -93,8 +91,7 @@ static void lists_are_ranked_and_a_batch_changes_nothing(void **state) {
     free(table);
 }
 
-static void the_guard_stops_a_repeat(void **state) {
-    (void)state;
+static void the_guard_stops_a_repeat(void **) {
     for (int guarded = 0; guarded < 2; guarded++) {
         glia_error error = {0};
         glia_model *model = glia_model_load(
@@ -109,8 +106,7 @@ static void the_guard_stops_a_repeat(void **state) {
 }
 
 /* Each name is a character that training sees about twice. */
-static void rare_names_are_copied(void **state) {
-    (void)state;
+static void rare_names_are_copied(void **) {
     FILE *file = fopen("names.tsv", "w");
     for (int i = 0; i < 300; i++) {
         const char name[] = {(char)0xE4, (char)(0xB8 + i / 64), (char)(0x80 + i % 64), 0};
@@ -127,14 +123,12 @@ static void rare_names_are_copied(void **state) {
     assert_predicts("names", "call me 一 today\n", "hello 一\n"); /* which no target has */
 }
 
-static void any_listed_target_counts(void **state) {
-    (void)state;
+static void any_listed_target_counts(void **) {
     scratch_text("two.tsv", "eins zwei?\tno\neins zwei?\tSo: two, one!\ndrei eins?\tno\n");
     assert_true(toy_score("model", "two.tsv", "accuracy") == 0.5);
 }
 
-static void every_form_of_the_data_scores_the_same(void **state) {
-    (void)state;
+static void every_form_of_the_data_scores_the_same(void **) {
     static const char *const forms[][2] = {
         {"plain.tsv", "eins zwei?\tSo: two, one!\ndrei eins?\tSo: \"one\", three!\n"},
         {"saved.tsv", "\xEF\xBB\xBFSource\tTarget\r\n eins zwei?\tSo:  two, one!\t\r\n\r\n"
@@ -150,8 +144,7 @@ static void every_form_of_the_data_scores_the_same(void **state) {
         assert_true(toy_score("model", scratch_text(forms[i][0], forms[i][1]), "chrf") == expected);
 }
 
-static void two_files_are_read_side_by_side(void **state) {
-    (void)state;
+static void two_files_are_read_side_by_side(void **) {
     scratch_text("train.en", "one\ntwo\n\n");
     scratch_text("test.en", "two\n");
     toy_train(
@@ -162,8 +155,7 @@ static void two_files_are_read_side_by_side(void **state) {
                 "train.de:2: test.en has ended");
 }
 
-static void columns_are_chosen_and_then_bound_by_name(void **state) {
-    (void)state;
+static void columns_are_chosen_and_then_bound_by_name(void **) {
     scratch_text("named.tsv", "id\tShort\tBy\tLong\n1\tone\tme\teins\n2\ttwo\tme\tzwei\n");
     toy_train((glia_training){"translate", "named.tsv", .validation = "none", .run = "named"},
               SETTINGS(QUICK, "epochs=40", "source=long", "target=2"), NULL);
@@ -180,8 +172,7 @@ static void columns_are_chosen_and_then_bound_by_name(void **state) {
                 "cannot hold both");
 }
 
-static void faults_are_named_with_their_lines(void **state) {
-    (void)state;
+static void faults_are_named_with_their_lines(void **) {
     transcript said = {0};
     scratch_text("gaps.tsv", "a b\tc\nno target\n\tno source\na b c d e\tf\nb a\tc\n");
     toy_train((glia_training){"translate", "gaps.tsv", .validation = "none", .run = "gaps"},
@@ -206,8 +197,7 @@ static void faults_are_named_with_their_lines(void **state) {
     free(lines);
 }
 
-static void the_report_shows_attention_and_outputs_as_text(void **state) {
-    (void)state;
+static void the_report_shows_attention_and_outputs_as_text(void **) {
     char *report = toy_read("model/report.html", NULL);
     assert_contains(report, "<table class=attention>");
     assert_contains(report, "&#60;five&#62;");
@@ -215,8 +205,7 @@ static void the_report_shows_attention_and_outputs_as_text(void **state) {
     free(report);
 }
 
-static void a_resumed_run_equals_an_unbroken_one(void **state) {
-    (void)state;
+static void a_resumed_run_equals_an_unbroken_one(void **) {
     for (int sitting = 0; sitting < 3; sitting++) {
         glia_error error = {0};
         transcript said = {.stop_at = sitting == 1 ? 3 : 0};
@@ -229,15 +218,13 @@ static void a_resumed_run_equals_an_unbroken_one(void **state) {
     assert_true(toy_same_files("whole/model.safetensors", "broken/model.safetensors"));
 }
 
-static void training_goes_on_from_a_model(void **state) {
-    (void)state;
+static void training_goes_on_from_a_model(void **) {
     toy_train((glia_training){"translate", "numbers-test.tsv", .validation = "none", .run = "tuned"},
               SETTINGS("from=model", "epochs=1", "lr=0.0001"), NULL);
     assert_predicts("tuned", "drei eins?", "So: one, three!\n");
 }
 
-static void pieces_join_into_the_text_that_they_came_from(void **state) {
-    (void)state;
+static void pieces_join_into_the_text_that_they_came_from(void **) {
     static const char *const bits[] = {" ", " ", "the", "The", "ing", ",", "'", "-", "猫", "é", "3.5", "👍🏽", "("};
     for (uint64_t seed = 0; seed < 30; seed++) {
         random_stream random = {seed};
@@ -263,8 +250,7 @@ static void pieces_join_into_the_text_that_they_came_from(void **state) {
 }
 
 /* The example of Lin's paper on ROUGE, and BLEU worked by hand. */
-static void scores_match_worked_examples(void **state) {
-    (void)state;
+static void scores_match_worked_examples(void **) {
     text_scores rouge = {0}, bleu = {0};
     assert_true(glia_score_text(&rouge, "Police kill the gunman.", "police killed the gunman", NULL) &&
                 glia_score_text(&rouge, "the gunman kill police", "police killed the gunman", NULL) &&

@@ -49,8 +49,7 @@ static void stop(glia_training training, const char *const *settings, int step) 
     assert_contains(error.message, "--resume");
 }
 
-static void the_same_seed_gives_the_same_bytes_and_another_does_not(void **state) {
-    (void)state;
+static void the_same_seed_gives_the_same_bytes_and_another_does_not(void **) {
     toy_train(run_in("again", false), SETTINGS(RECIPE, "epochs=3"), NULL);
     assert_as_unbroken("again");
     toy_train(run_in("other", false), SETTINGS(RECIPE, "epochs=3", "seed=2"), NULL);
@@ -60,8 +59,7 @@ static void the_same_seed_gives_the_same_bytes_and_another_does_not(void **state
     free(theirs);
 }
 
-static void cancelling_saves_a_usable_model_and_resumes_exactly(void **state) {
-    (void)state;
+static void cancelling_saves_a_usable_model_and_resumes_exactly(void **) {
     stop(run_in("stopped", false), SETTINGS(RECIPE, "epochs=3"), 2);
     assert_true(toy_score("stopped", "toy", "examples") == 36);
     stop(run_in("stopped", true), NULL, 2); /* at an epoch's last step */
@@ -100,8 +98,7 @@ static rlim_t between_model_and_state(void) {
     return size + 1000;
 }
 
-static void a_killed_run_resumes_exactly(void **state) {
-    (void)state;
+static void a_killed_run_resumes_exactly(void **) {
     kill_child("killed", false, 1, RLIM_INFINITY); /* while reading */
     kill_child("killed", true, -1, between_model_and_state());
     kill_child("killed", true, 8, RLIM_INFINITY);
@@ -114,8 +111,7 @@ static void a_killed_run_resumes_exactly(void **state) {
     assert_int_equal(glob("killed/*.partial", 0, NULL, &partial), GLOB_NOMATCH);
 }
 
-static void a_full_disk_is_an_error_that_leaves_the_last_checkpoint_whole(void **state) {
-    (void)state;
+static void a_full_disk_is_an_error_that_leaves_the_last_checkpoint_whole(void **) {
     stop(run_in("full", false), SETTINGS(RECIPE, "epochs=3"), 6);
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
@@ -131,8 +127,7 @@ static void a_full_disk_is_an_error_that_leaves_the_last_checkpoint_whole(void *
     assert_as_unbroken("full");
 }
 
-static void more_epochs_extend_a_finished_run(void **state) {
-    (void)state;
+static void more_epochs_extend_a_finished_run(void **) {
     transcript said = {0};
     toy_train(run_in("longer", false), SETTINGS(RECIPE, "epochs=2", "schedule=none", "warmup=0"), NULL);
     toy_train(run_in("longer", true), NULL, &said);
@@ -144,8 +139,7 @@ static void more_epochs_extend_a_finished_run(void **state) {
     assert_true(toy_same_files("longer/model.safetensors", "long/model.safetensors"));
 }
 
-static void resuming_refuses_other_data_and_settings_and_changes_nothing(void **state) {
-    (void)state;
+static void resuming_refuses_other_data_and_settings_and_changes_nothing(void **) {
     toy_folder("toy2", 12);
     char *before = toy_read("unbroken/settings.json", NULL);
     toy_refused((glia_training){"classify", "toy2", .run = "unbroken", .resume = true}, NULL, GLIA_ERROR_DATA,
@@ -165,8 +159,7 @@ static bool try_second_run(const glia_event *event, void *user) {
     return true;
 }
 
-static void two_runs_never_share_a_folder(void **state) {
-    (void)state;
+static void two_runs_never_share_a_folder(void **) {
     glia_error error = {0}, second = {0};
     glia_summary *summary =
         glia_train(run_in("shared", false),

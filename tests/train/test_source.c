@@ -59,8 +59,7 @@ static void assert_only_the_head_changed(const char *run) {
     glia_safetensors_close(&file);
 }
 
-static void frozen_layers_stay_byte_identical_with_and_without_augmentation(void **state) {
-    (void)state;
+static void frozen_layers_stay_byte_identical_with_and_without_augmentation(void **) {
     toy_train(run_on("more", "frozen"), SETTINGS("from=base", "freeze=1", "epochs=40", "lr=0.1"), NULL);
     assert_only_the_head_changed("frozen");
     assert_true(toy_score("frozen", "more", "accuracy") > 0.9);
@@ -68,8 +67,7 @@ static void frozen_layers_stay_byte_identical_with_and_without_augmentation(void
     assert_only_the_head_changed("mirrored");
 }
 
-static void the_head_keeps_its_rows_by_class_name(void **state) {
-    (void)state;
+static void the_head_keeps_its_rows_by_class_name(void **) {
     toy_class("others", "green", 2, 4);
     toy_class("others", "red", 1, 4);
     toy_class("others", "yellow", 3, 4);
@@ -86,8 +84,7 @@ static void the_head_keeps_its_rows_by_class_name(void **state) {
     free(after);
 }
 
-static void weights_with_no_class_names_get_a_new_head_and_say_so(void **state) {
-    (void)state;
+static void weights_with_no_class_names_get_a_new_head_and_say_so(void **) {
     glia_training training = run_on("toy", "bare");
     toy_refused(training, SETTINGS("from=bare.safetensors"), GLIA_ERROR_ARGUMENT, "name it with -m");
     training.network = "resnet20";
@@ -100,8 +97,7 @@ static void weights_with_no_class_names_get_a_new_head_and_say_so(void **state) 
     assert_false(same_tensor("bare", "fc.weight"));
 }
 
-static void preprocessing_follows_the_weights_config(void **state) {
-    (void)state;
+static void preprocessing_follows_the_weights_config(void **) {
     toy_train(run_on("toy", "tuned"), SETTINGS("from=published", "width=0.25", "epochs=1"), NULL);
     glia_error error = {0};
     model_file file;
@@ -122,8 +118,7 @@ static void assert_predicts(const char *model, const char *const *settings, cons
     glia_summary_free(summary);
 }
 
-static void published_weights_predict_with_no_training(void **state) {
-    (void)state;
+static void published_weights_predict_with_no_training(void **) {
     assert_predicts("published", SETTINGS("width=0.25"), "0.ppm,red,");
     assert_predicts("bare.safetensors", NULL, "--set network=");
     assert_predicts("bare.safetensors", SETTINGS("network=resnet20", "width=0.25", "size=12"), "0.ppm,2,");
@@ -134,8 +129,7 @@ static void published_weights_predict_with_no_training(void **state) {
     assert_predicts("base", SETTINGS("classes=names.txt"), "2 names, and the model has 3 classes");
 }
 
-static void a_wrappers_prefix_is_dropped(void **state) {
-    (void)state;
+static void a_wrappers_prefix_is_dropped(void **) {
     glia_error error = {0};
     safetensors file;
     glia_store *wrapped = glia_store_create((glia_store_options){0}, &error);
@@ -156,16 +150,14 @@ static void a_wrappers_prefix_is_dropped(void **state) {
     glia_store_free(wrapped);
 }
 
-static void a_name_that_is_no_model_gets_advice(void **state) {
-    (void)state;
+static void a_name_that_is_no_model_gets_advice(void **) {
     assert_predicts("toy", NULL, "toy has no model.safetensors");
     assert_predicts("timm/resnet50.a1_in1k", NULL, "write hf:timm/resnet50.a1_in1k");
     assert_predicts("resnet18", NULL, "weights are hf:timm/resnet18");
     assert_predicts("absent", NULL, "absent: No such file");
 }
 
-static void senseless_starts_are_refused(void **state) {
-    (void)state;
+static void senseless_starts_are_refused(void **) {
     glia_training training = run_on("toy", "refused");
     toy_refused(training, SETTINGS("freeze=1"), GLIA_ERROR_ARGUMENT, "add --pretrained or --from");
     toy_refused(training, SETTINGS("from=base", "pretrained=1"), GLIA_ERROR_ARGUMENT, "keep one");

@@ -28,8 +28,7 @@ static size_t split(split_keys keys, const char *seed, uint8_t sides[MOST], tran
     return held;
 }
 
-static void each_class_gives_its_share_and_the_seed_picks_which(void **state) {
-    (void)state;
+static void each_class_gives_its_share_and_the_seed_picks_which(void **) {
     int32_t strata[MOST];
     uint8_t sides[MOST], others[MOST];
     for (size_t i = 0; i < MOST; i++)
@@ -48,8 +47,7 @@ static void each_class_gives_its_share_and_the_seed_picks_which(void **state) {
     assert_memory_not_equal(sides, others, MOST);
 }
 
-static void copies_and_groups_stay_together_and_every_class_is_trained_on(void **state) {
-    (void)state;
+static void copies_and_groups_stay_together_and_every_class_is_trained_on(void **) {
     for (uint64_t round = 0; round < 100; round++) {
         random_stream random = {round};
         size_t count = 1 + random_below(&random, 200), classes = 1 + random_below(&random, 40);
@@ -75,8 +73,7 @@ static void copies_and_groups_stay_together_and_every_class_is_trained_on(void *
     }
 }
 
-static void of_a_few_large_groups_the_nearest_in_size_is_held_out(void **state) {
-    (void)state;
+static void of_a_few_large_groups_the_nearest_in_size_is_held_out(void **) {
     uint64_t groups[100];
     uint8_t sides[MOST];
     for (size_t i = 0; i < 100; i++)
@@ -84,8 +81,7 @@ static void of_a_few_large_groups_the_nearest_in_size_is_held_out(void **state) 
     assert_int_equal(split((split_keys){100, .groups = groups}, "1", sides, NULL), 40);
 }
 
-static void separate_validation_data_loses_its_copies_of_training_examples(void **state) {
-    (void)state;
+static void separate_validation_data_loses_its_copies_of_training_examples(void **) {
     uint8_t sides[MOST];
     transcript said = {0};
     split((split_keys){5, 2, NULL, (uint64_t[]){1, 2, 3, 2, 4}}, "1", sides, &said);

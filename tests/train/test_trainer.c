@@ -78,14 +78,12 @@ static int count_right(void) {
     return right;
 }
 
-static void a_network_of_ones_own_learns_with_one_example_left_over(void **state) {
-    (void)state;
+static void a_network_of_ones_own_learns_with_one_example_left_over(void **) {
     toy_train(on_points(&normalised, "none"), SETTINGS("batch=16", "epochs=20", "lr=0.05"), NULL);
     assert_int_equal(count_right(), COUNT);
 }
 
-static void each_epoch_sees_every_example_in_a_new_order(void **state) {
-    (void)state;
+static void each_epoch_sees_every_example_in_a_new_order(void **) {
     toy_train(on_points(&spied, "none"), SETTINGS("batch=13", "epochs=2"), NULL);
     assert_int_equal(spy.seen_count, 2 * COUNT);
     int times[2][COUNT] = {0}, rising = 0;
@@ -97,8 +95,7 @@ static void each_epoch_sees_every_example_in_a_new_order(void **state) {
     assert_memory_not_equal(spy.seen, spy.seen + COUNT, COUNT * sizeof *spy.seen);
 }
 
-static void a_class_of_one_and_batches_that_count_for_nothing_work(void **state) {
-    (void)state;
+static void a_class_of_one_and_batches_that_count_for_nothing_work(void **) {
     labels[0] = 2;
     toy_train(on_points(&normalised, NULL), SETTINGS("batch=1", "epochs=1", "class_weights=0:0,2:3"), NULL);
     char *metrics = toy_read("run/metrics.csv", NULL);
@@ -107,8 +104,7 @@ static void a_class_of_one_and_batches_that_count_for_nothing_work(void **state)
     free(metrics);
 }
 
-static void weights_move_the_answer_towards_a_class(void **state) {
-    (void)state;
+static void weights_move_the_answer_towards_a_class(void **) {
     for (int i = 0; i < COUNT; i++) { /* nothing tells the classes apart, and one in five is of class 1 */
         labels[i] = i % 5 == 0;
         points[i][0] = points[i][1] = 0;
@@ -126,8 +122,7 @@ static void weights_move_the_answer_towards_a_class(void **state) {
     free(bias);
 }
 
-static void the_best_epoch_is_kept_and_patience_ends_the_run(void **state) {
-    (void)state;
+static void the_best_epoch_is_kept_and_patience_ends_the_run(void **) {
     spy.spoil_from = 21; /* from the sixth epoch on, training is taught the opposite */
     spy.spoiled = -1;
     glia_error error = {0};
@@ -144,8 +139,7 @@ static void the_best_epoch_is_kept_and_patience_ends_the_run(void **state) {
     glia_summary_free(summary);
 }
 
-static void a_nan_loss_names_the_step_and_keeps_the_last_good_model(void **state) {
-    (void)state;
+static void a_nan_loss_names_the_step_and_keeps_the_last_good_model(void **) {
     spy.spoil_from = 22;
     spy.spoiled = NAN;
     toy_refused(on_points(&spied, "none"), SETTINGS("batch=13", "epochs=9", "lr=0.3"), GLIA_ERROR_NUMERIC,
@@ -166,8 +160,7 @@ static bool note_loss(const glia_event *event, void *user) {
     return true;
 }
 
-static void a_side_classifier_adds_its_weighted_loss(void **state) {
-    (void)state;
+static void a_side_classifier_adds_its_weighted_loss(void **) {
     glia_error error = {0};
     double loss = 0;
     glia_summary *summary =
@@ -179,8 +172,7 @@ static void a_side_classifier_adds_its_weighted_loss(void **state) {
     glia_summary_free(summary);
 }
 
-static void a_time_limit_ends_the_run_whatever_the_epochs(void **state) {
-    (void)state;
+static void a_time_limit_ends_the_run_whatever_the_epochs(void **) {
     toy_refused(on_points(&spied, NULL), SETTINGS("time=1h30"), GLIA_ERROR_ARGUMENT, "such as 90s");
     transcript said = {0};
     toy_train(on_points(&spied, NULL), SETTINGS("time=0.000001s", "epochs=1000"), &said);
@@ -196,8 +188,7 @@ static glia_built build_huge(glia_scope s, glia_tensor *x, const glia_blueprint 
     return (glia_built){.features = glia_tanh(wide)};
 }
 
-static void a_batch_that_cannot_fit_says_which_would(void **state) {
-    (void)state;
+static void a_batch_that_cannot_fit_says_which_would(void **) {
     enum { MANY = 1 << 19 }; /* 8 MB each in a step, so over 4 TB in all */
     void *zeros = calloc(MANY, 2 * sizeof(float));
     glia_examples many = {{GLIA_FLOAT32, {2, {MANY, 2}}, zeros}, {GLIA_INT32, {1, {MANY}}, zeros}, SETTINGS("a", "b")};
@@ -208,8 +199,7 @@ static void a_batch_that_cannot_fit_says_which_would(void **state) {
     free(zeros);
 }
 
-static void a_run_folder_is_numbered_or_fails_before_reading(void **state) {
-    (void)state;
+static void a_run_folder_is_numbered_or_fails_before_reading(void **) {
     glia_training training = on_points(&spied, NULL);
     scratch_text("file", "");
     training.run = "file/run";
@@ -224,8 +214,7 @@ static void a_run_folder_is_numbered_or_fails_before_reading(void **state) {
     assert_true(toy_same_files("runs/1/model.safetensors", "runs/2/model.safetensors"));
 }
 
-static void the_callers_denormals_survive_training(void **state) {
-    (void)state;
+static void the_callers_denormals_survive_training(void **) {
     toy_train(on_points(&normalised, NULL), SETTINGS("epochs=1"), NULL);
     volatile float smallest = FLT_MIN, half = smallest / 2;
     assert_true(half * 2 == FLT_MIN);

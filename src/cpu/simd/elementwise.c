@@ -16,10 +16,10 @@ INLINE void map(vector_function *f, int inputs, sheet out, sheet a, sheet b, she
         rows = 1;
     }
 #define MAP_ROW(row) \
-    store_part(out.data + (row)*out.stride + at, \
-               f(load_part(a.data + (row)*a.stride + at, part), \
-                 inputs > 1 ? load_part(b.data + (row)*b.stride + at, part) : (vec){0}, \
-                 inputs > 2 ? load_part(c.data + (row)*c.stride + at, part) : (vec){0}, p, q), \
+    store_part(out.data + (row) * out.stride + at, \
+               f(load_part(a.data + (row) * a.stride + at, part), \
+                 inputs > 1 ? load_part(b.data + (row) * b.stride + at, part) : (vec){0}, \
+                 inputs > 2 ? load_part(c.data + (row) * c.stride + at, part) : (vec){0}, p, q), \
                part)
 #define EACH_ROW for (int64_t row = 0; row < rows; row++)
     if (columns <= LANES)

@@ -4,6 +4,7 @@
 
 #include "cpu/simd.h"
 
+#include <stddef.h>
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
@@ -119,9 +120,9 @@ INLINE vec pick(mask where, vec yes, vec no) {
             __VA_ARGS__; \
         } \
         if (at < (columns)) { \
-            const int64_t part = (columns)-at; \
+            const int64_t part = (columns) - at; \
             if (part >= LANES) \
-                __builtin_unreachable(); \
+                unreachable(); \
             __VA_ARGS__; \
         } \
     } while (0)

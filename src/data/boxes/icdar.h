@@ -2,8 +2,6 @@
 #ifndef GLIA_DATA_BOXES_ICDAR_H
 #define GLIA_DATA_BOXES_ICDAR_H
 
-#include <stdbool.h>
-
 #define ICDAR_FORMAT "ICDAR text"
 #define ICDAR_ILLEGIBLE "###"
 

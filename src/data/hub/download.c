@@ -17,12 +17,12 @@ enum { MEGABYTE = 1000000 };
 
 /* libcurl brings some thirty libraries with it, whose loading would double the time that glia takes to start. */
 typedef struct {
-    __typeof__(curl_easy_init) *init;
-    __typeof__(curl_easy_setopt) *set;
-    __typeof__(curl_easy_perform) *perform;
-    __typeof__(curl_easy_getinfo) *get;
-    __typeof__(curl_easy_strerror) *explain;
-    __typeof__(curl_easy_cleanup) *cleanup;
+    typeof(curl_easy_init) *init;
+    typeof(curl_easy_setopt) *set;
+    typeof(curl_easy_perform) *perform;
+    typeof(curl_easy_getinfo) *get;
+    typeof(curl_easy_strerror) *explain;
+    typeof(curl_easy_cleanup) *cleanup;
 } libcurl;
 
 /* It is never unloaded, since its TLS library leaves handlers behind. */

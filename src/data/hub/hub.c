@@ -82,7 +82,7 @@ static size_t name_length(const char *part) {
 static bool start_client(client *hub, const char *name, glia_error *error) {
     int owner = (int)name_length(name), model = owner && name[owner] == '/' ? (int)name_length(name + owner + 1) : 0;
     const char *rest = model ? name + owner + 1 + model : "";
-    hub->revision = *rest == '@' ? rest + 1 : *rest ? "" : "main";
+    hub->revision = !*rest ? "main" : *rest == '@' ? strchr(name, '@') + 1 : "";
     if (!model || !*hub->revision || name_length(hub->revision) != strlen(hub->revision) || strstr(name, "--"))
         return glia_fail(error, GLIA_ERROR_ARGUMENT,
                          "expected hf:OWNER/NAME or hf:OWNER/NAME@REVISION, such as hf:timm/resnet18.a1_in1k");

@@ -16,7 +16,7 @@ typedef struct {
         mask_pair pair; /* with no picture if there is no mask for it */
         const char *path;
         data_part part;
-    } * items;
+    } *items;
     size_t count, capacity;
     const char *root; /* the folders below it name the parts */
 } candidates;

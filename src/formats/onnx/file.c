@@ -158,8 +158,8 @@ const char *glia_onnx_type_name(int type) {
 }
 
 void *glia_onnx_values(const onnx_file *file, const tensor_message *t, glia_type wanted, glia_error *error) {
-    static const size_t sizes[] = {
-        [AS_FLOAT] = 4, [AS_UINT8] = 1, [AS_INT8] = 1, [AS_INT32] = 4, [AS_INT64] = 8, [AS_BOOL] = 1, [AS_DOUBLE] = 8};
+    static const size_t sizes[] = {[AS_FLOAT] = 4, [AS_UINT8] = 1, [AS_INT8] = 1,  [AS_INT32] = 4,
+                                   [AS_INT64] = 8, [AS_BOOL] = 1,  [AS_DOUBLE] = 8};
     glia_shape shape;
     int type = t->data_type;
     if (type < 0 || (size_t)type >= COUNT_OF(sizes) || !sizes[type]) {

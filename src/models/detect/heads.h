@@ -5,7 +5,7 @@
 #include "models/detect/parts.h"
 
 #define FEATURES_SETTING \
-    { "features", GLIA_SETTING_INTEGER, "64", "the channels of the map that the heads read", 1, 1024 }
+    {"features", GLIA_SETTING_INTEGER, "64", "the channels of the map that the heads read", 1, 1024}
 
 typedef struct {
     glia_scope scope; /* never frozen */

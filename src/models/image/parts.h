@@ -11,14 +11,12 @@
     .paper_problem = {.channels = (channel_count), .height = (side), .width = (side), .outputs = (classes)}
 #define IMAGENET_CLASSIFIER IMAGE_CLASSIFIER(3, 224, 1000)
 
-#define WIDTH_SETTING \
-    { "width", GLIA_SETTING_NUMBER, "1", "multiplies the channels of every layer", 0.01, 16 }
+#define WIDTH_SETTING {"width", GLIA_SETTING_NUMBER, "1", "multiplies the channels of every layer", 0.01, 16}
 #define DROPOUT_SETTING(fallback) \
-    { "dropout", GLIA_SETTING_NUMBER, fallback, "the share of features dropped while training", 0, 0.95 }
-#define GRID_SETTING \
-    { "grid", GLIA_SETTING_INTEGER, NULL, "the side of the map that the dense layers read", 1, 64 }
+    {"dropout", GLIA_SETTING_NUMBER, fallback, "the share of features dropped while training", 0, 0.95}
+#define GRID_SETTING {"grid", GLIA_SETTING_INTEGER, NULL, "the side of the map that the dense layers read", 1, 64}
 #define VARIANT_SETTING \
-    { "variant", GLIA_SETTING_TEXT, "paper", "whose form of the network", .choices = "paper|torchvision" }
+    {"variant", GLIA_SETTING_TEXT, "paper", "whose form of the network", .choices = "paper|torchvision"}
 
 /* Width, and no dropout unless asked for. */
 extern const glia_setting glia_image_settings[];

@@ -69,11 +69,10 @@ static void tune_cifar(glia_recipe *recipe, const glia_blueprint *blueprint) {
         .build = build##layers, \
         .head = "fc", \
     }
-#define DEPTHS(...) \
-    { __VA_ARGS__ }
+#define DEPTHS(...) {__VA_ARGS__}
 #define FOR_IMAGENET(layers) \
     IMAGENET_CLASSIFIER, .summary = #layers " layers with shortcuts round every few", \
-                         .pretrained = {"hf:timm/resnet" #layers ".a1_in1k"}, .tune = glia_tune_strided
+        .pretrained = {"hf:timm/resnet" #layers ".a1_in1k"}, .tune = glia_tune_strided
 
 RESNET(20, basic_block, DEPTHS(3, 3, 3), IMAGE_CLASSIFIER(3, 32, 10),
        .summary = "the residual network for small images", .tune = tune_cifar);

@@ -13,7 +13,7 @@
     .task = "transform", .input = GLIA_INPUT_IMAGE, .smallest_size = 8, \
     .paper_problem = {.channels = (channel_count), .height = (side), .width = (side)}
 #define LATENT_SETTING(fallback) \
-    { "latent", GLIA_SETTING_INTEGER, fallback, "how many random numbers make a picture", 1, 4096 }
+    {"latent", GLIA_SETTING_INTEGER, fallback, "how many random numbers make a picture", 1, 4096}
 
 /* ---- Inputs and outputs ---- */
 

@@ -78,10 +78,8 @@ static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
     WIDTH_SETTING, GLIA_BACKBONE_SETTING(NULL), \
         {"pool", GLIA_SETTING_TEXT, NULL, "keep the last map's layout, or as with a classifier's weights average it", \
          .choices = "grid|global"}, \
-    { \
-        "dimensions", GLIA_SETTING_INTEGER, NULL, "of the vector, usually 128; 0 takes the pooled map as it is", 0, \
-            65536 \
-    }
+        {"dimensions", GLIA_SETTING_INTEGER, NULL, "of the vector, usually 128; 0 takes the pooled map as it is", 0, \
+         65536}
 
 static const glia_setting settings[] = {VECTOR_SETTINGS, {0}};
 static const glia_setting siamese_settings[] = {

@@ -88,10 +88,12 @@ static void tune_speech(glia_recipe *recipe, const glia_blueprint *blueprint) {
 
 #define READER_SETTINGS(convolutions, hidden, dropout) \
     { \
-        WIDTH_SETTING, {"convolutions", GLIA_SETTING_INTEGER, convolutions, "before the recurrent layers", 0, 4}, \
-            {"hidden", GLIA_SETTING_INTEGER, hidden, "units in each direction of each recurrent layer", 1, 4096}, \
-            {"layers", GLIA_SETTING_INTEGER, "2", "recurrent layers", 1, GLIA_MAX_RECURRENT_LAYERS}, \
-            DROPOUT_SETTING(dropout), {0}, \
+        WIDTH_SETTING, \
+        {"convolutions", GLIA_SETTING_INTEGER, convolutions, "before the recurrent layers", 0, 4}, \
+        {"hidden", GLIA_SETTING_INTEGER, hidden, "units in each direction of each recurrent layer", 1, 4096}, \
+        {"layers", GLIA_SETTING_INTEGER, "2", "recurrent layers", 1, GLIA_MAX_RECURRENT_LAYERS}, \
+        DROPOUT_SETTING(dropout), \
+        {0}, \
     }
 static const glia_setting crnn_settings[] = READER_SETTINGS("4", "96", "0.15"),
                           column_settings[] = READER_SETTINGS("0", "96", "0.1"),

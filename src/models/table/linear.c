@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-#define INTERCEPT_SETTING \
-    { "intercept", GLIA_SETTING_FLAG, "1", "whether to add a constant term" }
+#define INTERCEPT_SETTING {"intercept", GLIA_SETTING_FLAG, "1", "whether to add a constant term"}
 
 static glia_tensor *weigh(glia_scope s, glia_tensor *x, int outputs, const glia_settings *settings) {
     bool intercept = glia_settings_flag(settings, "intercept", true);

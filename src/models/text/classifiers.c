@@ -8,7 +8,7 @@
 enum { MOST_WINDOWS = 16 };
 
 #define DROPOUT_SETTING \
-    { "dropout", GLIA_SETTING_NUMBER, "0.5", "the share of each layer dropped while training", 0, 0.95 }
+    {"dropout", GLIA_SETTING_NUMBER, "0.5", "the share of each layer dropped while training", 0, 0.95}
 
 static const glia_setting cnn_settings[] = {
     TEXT_SETTINGS,

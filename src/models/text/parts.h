@@ -6,12 +6,10 @@
 #include <glia/sequence.h>
 
 #define TEXT_SETTINGS \
-    {"width", GLIA_SETTING_NUMBER, "1", "multiplies the units of every layer", 0.01, 16}, { \
-        "embedding", GLIA_SETTING_INTEGER, NULL, "the size of a token's vector; by default 128 times the width", 1, \
-            65536 \
-    }
-#define CELL_SETTING \
-    { "cell", GLIA_SETTING_TEXT, "lstm", "the recurrent cell", .choices = "lstm|gru|rnn" }
+    {"width", GLIA_SETTING_NUMBER, "1", "multiplies the units of every layer", 0.01, 16}, \
+        {"embedding", GLIA_SETTING_INTEGER, NULL, "the size of a token's vector; by default 128 times the width", 1, \
+         65536}
+#define CELL_SETTING {"cell", GLIA_SETTING_TEXT, "lstm", "the recurrent cell", .choices = "lstm|gru|rnn"}
 
 /* `units` times the setting "width". */
 int glia_text_units(const glia_blueprint *blueprint, int units);

@@ -3,7 +3,7 @@
 #include "models/text/parts.h"
 
 #define DROPOUT_SETTING(rate) \
-    { "dropout", GLIA_SETTING_NUMBER, rate, "the share of each layer dropped while training", 0, 0.95 }
+    {"dropout", GLIA_SETTING_NUMBER, rate, "the share of each layer dropped while training", 0, 0.95}
 
 static const glia_setting lstm_settings[] = {
     TEXT_SETTINGS,

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define WINDOW_SETTING(words) \
-    { "window", GLIA_SETTING_INTEGER, words, "how far a word's context reaches on each side", 1, 100 }
+    {"window", GLIA_SETTING_INTEGER, words, "how far a word's context reaches on each side", 1, 100}
 
 static const glia_setting word2vec_settings[] = {
     TEXT_SETTINGS,
@@ -51,8 +51,7 @@ static void tune_glove(glia_recipe *recipe, const glia_blueprint *blueprint) {
 #define VECTORS \
     .task = "embed", .input = GLIA_INPUT_TEXT, .build = build, .paper_problem = {.channels = 1, .height = 20000}
 #define WORD2VEC \
-    VECTORS, \
-        .settings = word2vec_settings, \
+    VECTORS, .settings = word2vec_settings, \
         .paper = \
             "Mikolov and others 2013, Distributed Representations of Words and Phrases and their Compositionality"
 

@@ -16,11 +16,9 @@ enum { UNITS = 192, MOST_LAYERS = 8, FEWEST_STEPS = 500 };
 #define ENCODER_SETTINGS \
     {"width", GLIA_SETTING_NUMBER, "1", "multiplies the units of every layer", 0.01, 16}, \
         {"encoder_layers", GLIA_SETTING_INTEGER, NULL, "layers that read the source", 1, MOST_LAYERS}, \
-        {"dropout", GLIA_SETTING_NUMBER, NULL, "the share of each layer dropped while training", 0, 0.95}, { \
-        "smoothing", GLIA_SETTING_NUMBER, NULL, "label smoothing", 0, 0.9 \
-    }
-#define LAYERS_SETTING(count) \
-    { "layers", GLIA_SETTING_INTEGER, count, "layers of the decoder", 1, MOST_LAYERS }
+        {"dropout", GLIA_SETTING_NUMBER, NULL, "the share of each layer dropped while training", 0, 0.95}, \
+        {"smoothing", GLIA_SETTING_NUMBER, NULL, "label smoothing", 0, 0.9}
+#define LAYERS_SETTING(count) {"layers", GLIA_SETTING_INTEGER, count, "layers of the decoder", 1, MOST_LAYERS}
 
 static const glia_setting attention_settings[] = {
     ENCODER_SETTINGS,

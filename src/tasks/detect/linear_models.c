@@ -16,9 +16,9 @@
 #define POSITIVE_WEIGHT 2.0
 
 typedef struct {
-    __typeof__(train) *train;
-    __typeof__(free_and_destroy_model) *release;
-    __typeof__(set_print_string_function) *set_printer;
+    typeof(train) *train;
+    typeof(free_and_destroy_model) *release;
+    typeof(set_print_string_function) *set_printer;
 } liblinear;
 
 /* Its structs change between versions, so only that of the header will do. */

@@ -33,7 +33,7 @@ typedef struct {
         char *bytes;
         size_t size;
         glia_error error;
-    } * read;
+    } *read;
 } predicting;
 
 static bool choose_form(predicting *p, glia_error *error) {

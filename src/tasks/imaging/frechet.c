@@ -74,8 +74,8 @@ bool glia_features_add(const feature_model *f, const image_prep *size, const flo
  * B are the centred rows, or if there are more rows than features their triangular factors. */
 
 typedef struct {
-    __typeof__(LAPACKE_dgelqf_work) *factor;
-    __typeof__(LAPACKE_dgesvd_work) *decompose;
+    typeof(LAPACKE_dgelqf_work) *factor;
+    typeof(LAPACKE_dgesvd_work) *decompose;
     double *work;
     lapack_int room;
 } lapack;

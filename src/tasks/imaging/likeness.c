@@ -41,7 +41,7 @@ double glia_ssim(const float *a, const float *b, const image_prep *size) {
         total += weights[i] = exp(-pow(((double)i - (double)(side - 1) / 2) / 1.5, 2) / 2);
     for (size_t i = 0; i < side; i++)
         weights[i] /= total;
-    double(*columns)[MOMENTS] = glia_allocate(length, sizeof *columns, NULL);
+    double (*columns)[MOMENTS] = glia_allocate(length, sizeof *columns, NULL);
     if (!columns)
         return NAN;
     for (size_t top = 0; top < down; top++) {

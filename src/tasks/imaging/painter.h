@@ -5,7 +5,7 @@
 #include "data/image_settings.h"
 
 #define REVERSE_SETTING \
-    { "reverse", GLIA_SETTING_FLAG, NULL, "go from the second folder to the first, or from right to left" }
+    {"reverse", GLIA_SETTING_FLAG, NULL, "go from the second folder to the first, or from right to left"}
 
 /* A model's state. */
 typedef struct {

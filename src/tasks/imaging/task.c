@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 #define FEATURES_SETTING \
-    { "features", GLIA_SETTING_TEXT, NULL, "the classifier on whose features frechet_distance is measured" }
+    {"features", GLIA_SETTING_TEXT, NULL, "the classifier on whose features frechet_distance is measured"}
 
 static const glia_setting generate_settings[] = {FEATURES_SETTING, {0}};
 

@@ -11,15 +11,13 @@
 #define LENGTHS_INPUT "lengths"
 
 #define WINDOW_SETTING \
-    { "window", GLIA_SETTING_NUMBER, NULL, "the most seconds that the network hears at once", 0.1, 3600 }
+    {"window", GLIA_SETTING_NUMBER, NULL, "the most seconds that the network hears at once", 0.1, 3600}
 
 #define DECODING_SETTINGS \
     {"beam",    GLIA_SETTING_INTEGER, NULL, "the texts that decoding keeps in play; 1 takes each step's likeliest", 1, \
      MOST_BEAMS}, \
-    { \
-        "words", GLIA_SETTING_TEXT, NULL, \
-            "spell only the words in this file, or with \"training\" those of the transcripts" \
-    }
+        {"words", GLIA_SETTING_TEXT, NULL, \
+         "spell only the words in this file, or with \"training\" those of the transcripts"}
 
 /* A model's state. Start it as {0}. */
 typedef struct {

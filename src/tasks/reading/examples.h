@@ -8,9 +8,9 @@
 
 /* Rows for a task's list of training settings. */
 #define AUGMENT_SETTING \
-    { "augment", GLIA_SETTING_NUMBER, "1", "how strongly training examples are varied; 0 for not at all", 0, 3 }
+    {"augment", GLIA_SETTING_NUMBER, "1", "how strongly training examples are varied; 0 for not at all", 0, 3}
 #define RATE_SETTING \
-    { "rate", GLIA_SETTING_INTEGER, NULL, "samples a second; by default the data's, up to 16000", 4000, 96000 }
+    {"rate", GLIA_SETTING_INTEGER, NULL, "samples a second; by default the data's, up to 16000", 4000, 96000}
 #define SPECTROGRAM_SETTINGS \
     AUGMENT_SETTING, RATE_SETTING, {"bands", GLIA_SETTING_INTEGER, "40", "of the mel scale", 8, MAX_STRIP_FEATURES}, \
         WINDOW_SETTING

@@ -13,7 +13,7 @@
 enum { USUAL_STRIDE = 4, MOST_KEPT_WORDS = 100000, PREVIEWED = 60, SHORTEST_WINDOW = 10, LONGEST_WINDOW = 30 };
 
 #define STRIDE_SETTING \
-    { "stride", GLIA_SETTING_TEXT, NULL, "the columns or frames that make one step of the output", .choices = "1|2|4" }
+    {"stride", GLIA_SETTING_TEXT, NULL, "the columns or frames that make one step of the output", .choices = "1|2|4"}
 
 static const glia_setting line_settings[] = {
     {"size", GLIA_SETTING_TEXT, NULL, "the height at which lines are used; or WxH, to stretch all to one width"},

@@ -11,12 +11,9 @@
 enum { SIDE_UNIT = 32 };
 
 #define TILE_SETTING \
-    { \
-        "tile", GLIA_SETTING_INTEGER, "1024", "larger images are segmented in overlapping tiles of this side", 128, \
-            16384 \
-    }
+    {"tile", GLIA_SETTING_INTEGER, "1024", "larger images are segmented in overlapping tiles of this side", 128, 16384}
 #define SEGMENT_SIZE_SETTING \
-    { "size", GLIA_SETTING_TEXT, NULL, "resize every image to this, as N or WxH; by default each keeps its own" }
+    {"size", GLIA_SETTING_TEXT, NULL, "resize every image to this, as N or WxH; by default each keeps its own"}
 
 /* A model's state. */
 typedef struct {

@@ -16,8 +16,8 @@ enum { BLOCK_ROWS = 256, PANEL = 32 };
 
 /* The _work forms allocate and print nothing. */
 typedef struct {
-    __typeof__(LAPACKE_dtpqrt_work) *add_rows;
-    __typeof__(LAPACKE_dgelsy_work) *solve;
+    typeof(LAPACKE_dtpqrt_work) *add_rows;
+    typeof(LAPACKE_dgelsy_work) *solve;
 } lapack;
 
 /* The library stays loaded: a threaded BLAS does not take well to being unloaded. */

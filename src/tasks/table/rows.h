@@ -14,7 +14,7 @@ typedef struct {
     struct table_input {
         const table_column *column;
         double *slots;         /* for categories: the value of each of the column's words */
-    } * inputs;                /* [model.schema.column_count] */
+    } *inputs;                 /* [model.schema.column_count] */
     double *values, *features; /* one row's */
     float *cache;              /* [table.rows, schema.width] of scaled features, if they fit in memory */
     bool cache_considered;

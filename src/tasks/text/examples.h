@@ -8,7 +8,7 @@
 
 /* Rows for a task's list of training settings. */
 #define TOKENS_SETTING \
-    { "tokens", GLIA_SETTING_TEXT, NULL, "how text is cut up; by default as the data suggests", .choices = TOKEN_RULES }
+    {"tokens", GLIA_SETTING_TEXT, NULL, "how text is cut up; by default as the data suggests", .choices = TOKEN_RULES}
 #define TEXT_EXAMPLE_SETTINGS \
     TOKENS_SETTING, \
         {"features", GLIA_SETTING_TEXT, NULL, \

@@ -19,9 +19,7 @@ enum { MOST_BEAMS = 100, SOURCE_LIMIT = 10000 /* pieces */ };
          "log-probabilities are divided by this power of the length", \
          0, \
          4}, \
-    { \
-        "no_repeat", GLIA_SETTING_INTEGER, NULL, "no run of this many pieces is written twice; 0 for no guard", 0, 100 \
-    }
+        {"no_repeat", GLIA_SETTING_INTEGER, NULL, "no run of this many pieces is written twice; 0 for no guard", 0, 100}
 
 /* What the record keeps under "translate". Start it as {0}. */
 typedef struct {

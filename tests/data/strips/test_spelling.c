@@ -11,8 +11,7 @@ enum { STEPS = 6, CLASSES = 4, PATHS = 4096 };
 
 static const char characters[] = "-ab ";
 
-static void decodes_the_articles_paths(void **state) {
-    (void)state;
+static void decodes_the_articles_paths(void **) {
     static const char *const cases[][2] = {{"-22299-0-7", "2907"}, {"-22-2990-7", "22907"}};
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
         float logits[10][11] = {0};
@@ -82,8 +81,7 @@ static float loss_of(const float *logits, int32_t steps, spelled s) {
     return value;
 }
 
-static void a_wide_beam_finds_the_likeliest_text_and_the_loss_is_its_sum_over_paths(void **state) {
-    (void)state;
+static void a_wide_beam_finds_the_likeliest_text_and_the_loss_is_its_sum_over_paths(void **) {
     vocabulary alphabet = {0};
     word_list words = {0};
     for (int i = 0; i < CLASSES; i++)
@@ -116,8 +114,7 @@ static void a_wide_beam_finds_the_likeliest_text_and_the_loss_is_its_sum_over_pa
     glia_vocabulary_free(&words.branches);
 }
 
-static void labels_that_cannot_fit_have_an_infinite_loss(void **state) {
-    (void)state;
+static void labels_that_cannot_fit_have_an_infinite_loss(void **) {
     float logits[STEPS * CLASSES] = {0};
     spelled twice = {(int32_t[]){1, 1, 0}, 2};
     assert_int_equal(glia_steps_needed("aa"), 3);
@@ -127,8 +124,7 @@ static void labels_that_cannot_fit_have_an_infinite_loss(void **state) {
     assert_float_equal(loss_of(logits, 5, (spelled){twice.labels}), 5 * log(CLASSES), 1e-5);
 }
 
-static void texts_are_composed_and_evenly_spaced(void **state) {
-    (void)state;
+static void texts_are_composed_and_evenly_spaced(void **) {
     const char *typed = " cafe\u0301\u00a0 au\tlait\r";
     char *tidy = glia_tidy_text(typed, strlen(typed), NULL);
     assert_string_equal(tidy, "caf\u00e9 au lait");

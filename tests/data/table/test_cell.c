@@ -14,8 +14,7 @@ static void expect_number(const char *text, char decimal, double expected) {
         fail_msg("\"%s\" read as %.17g, not %.17g", text, value, expected);
 }
 
-static void numbers_round_as_strtod_does(void **state) {
-    (void)state;
+static void numbers_round_as_strtod_does(void **) {
     random_stream random = {1};
     for (int i = 0; i < 100000; i++) {
         char text[64];
@@ -33,8 +32,7 @@ static void numbers_round_as_strtod_does(void **state) {
     expect_number("4.9e-324", '.', 0x1p-1074);
 }
 
-static void numbers_read_as_spreadsheets_show_them(void **state) {
-    (void)state;
+static void numbers_read_as_spreadsheets_show_them(void **) {
     expect_number("1,234,567.5", '.', 1234567.5);
     expect_number("1.234.567,5", ',', 1234567.5);
     expect_number("1 234,5", 0, 1234.5);
@@ -55,8 +53,7 @@ static void numbers_read_as_spreadsheets_show_them(void **state) {
     assert_string_equal(unit, "kg");
 }
 
-static void dates_count_days_as_the_c_library_does(void **state) {
-    (void)state;
+static void dates_count_days_as_the_c_library_does(void **) {
     const char *formats[] = {"%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y %H:%M:%S", "%b %d, %Y %I:%M:%S %p", "%d/%m/%Y %H:%M:%S",
                              "%d %B %Y %H:%M:%S"};
     random_stream random = {2};
@@ -74,8 +71,7 @@ static void dates_count_days_as_the_c_library_does(void **state) {
     assert_int_equal(glia_cell_date("1.2.10", 6, DATES_UNKNOWN, &days), CELL_OTHER);
 }
 
-static void the_usual_spellings_are_missing_values(void **state) {
-    (void)state;
+static void the_usual_spellings_are_missing_values(void **) {
     const char *missing[] = {"", "NA", "n/a", "NaN", "NULL", "?", "#N/A", "#DIV/0!", "<NA>", "\\N"};
     for (size_t i = 0; i < COUNT_OF(missing); i++)
         assert_true(glia_cell_is_missing(missing[i], strlen(missing[i]), false));
@@ -84,8 +80,7 @@ static void the_usual_spellings_are_missing_values(void **state) {
     assert_false(glia_cell_is_missing("nancy", 5, true));
 }
 
-static void a_name_matches_loosely_only_if_no_other_does(void **state) {
-    (void)state;
+static void a_name_matches_loosely_only_if_no_other_does(void **) {
     name_set names = {0};
     const char *added[] = {"Lot Area", "x", "X", "1", "café"};
     for (size_t i = 0; i < COUNT_OF(added); i++)

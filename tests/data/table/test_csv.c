@@ -29,8 +29,7 @@ static const char *read_text(const char *text) {
     return read_path(scratch_text("t.csv", text), (csv_options){0});
 }
 
-static void files_as_people_save_them_read_like_the_clean_one(void **state) {
-    (void)state;
+static void files_as_people_save_them_read_like_the_clean_one(void **) {
     const char *files[] = {
         "name,size\nash,1\nelm,2\n",
         "\xEF\xBB\xBFname,size\r\nash,1\r\nelm,2\r\n",
@@ -51,8 +50,7 @@ static void files_as_people_save_them_read_like_the_clean_one(void **state) {
         assert_string_equal(read_text(files[i]), "name|size|/ash|1|/elm|2|/");
 }
 
-static void cells_keep_what_only_looks_like_layout(void **state) {
-    (void)state;
+static void cells_keep_what_only_looks_like_layout(void **) {
     assert_string_equal(read_text("a;b\n1,5;2,5\n3,5;4,5\n"), "a|b|/1,5|2,5|/3,5|4,5|/");
     assert_string_equal(read_text("a,b\n\"x,\n\"\"y\"\"\",2\n5\" disk,3\n"), "a|b|/x,\n\"y\"|2|/5\" disk|3|/");
     assert_string_equal(read_text(",a\n0,5\n1,6\n"), "column 1|a|/0|5|/1|6|/");
@@ -62,8 +60,7 @@ static void cells_keep_what_only_looks_like_layout(void **state) {
                         "column 1|column 2|/1|2|/");
 }
 
-static void other_encodings_are_named_and_never_guessed(void **state) {
-    (void)state;
+static void other_encodings_are_named_and_never_guessed(void **) {
     const char *path = scratch_text("latin.csv", "a,b\n1,2\ncaf\xE9,3\n");
     assert_contains(read_path(path, (csv_options){0}), "latin.csv:3: this is not UTF-8");
     assert_contains(read_path(path, (csv_options){0}), "--encoding");
@@ -75,8 +72,7 @@ static void other_encodings_are_named_and_never_guessed(void **state) {
     assert_string_equal(read_path(path, (csv_options){.encoding = "utf-16"}), "x|y|/z|中|/");
 }
 
-static void damage_is_refused_with_its_line(void **state) {
-    (void)state;
+static void damage_is_refused_with_its_line(void **) {
     assert_contains(read_text(""), "there are no rows");
     assert_contains(read_text("a,b\n1,2\n\n3\n4,5\n"), "t.csv:4: the row has 1 cell where the header has 2");
     assert_contains(read_text("a,b\n1,2\n3,4,5\n6,7\n"), "t.csv:3: the row has 3 cells");
@@ -84,8 +80,7 @@ static void damage_is_refused_with_its_line(void **state) {
     assert_contains(read_text("a,b,a\n1,2,3\n"), "columns 1 and 3 are both called \"a\"");
 }
 
-static void columns_are_found_by_name(void **state) {
-    (void)state;
+static void columns_are_found_by_name(void **) {
     glia_error error = {0};
     csv_reader *csv = glia_csv_open(scratch_text("t.csv", "Id, Sale Price \n1,2\n"), (csv_options){0}, &error);
     assert_ok(csv, error);
@@ -95,8 +90,7 @@ static void columns_are_found_by_name(void **state) {
     glia_csv_close(csv);
 }
 
-static void what_is_written_reads_back(void **state) {
-    (void)state;
+static void what_is_written_reads_back(void **) {
     const char *pieces[] = {"a", "7", ",", ";", "\"", "\n", "é", "b c"};
     random_stream random = {3};
     for (int round = 0; round < 150; round++) {
@@ -116,8 +110,7 @@ static void what_is_written_reads_back(void **state) {
     }
 }
 
-static void formulas_stay_text_and_numbers_stay_numbers(void **state) {
-    (void)state;
+static void formulas_stay_text_and_numbers_stay_numbers(void **) {
     const char *cells[][2] = {{"=1+1", "'=1+1"}, {"@x", "'@x"}, {"-2+A1", "'-2+A1"}, {"-2.5", "-2.5"}, {"-", "-"}};
     for (size_t i = 0; i < COUNT_OF(cells); i++) {
         char text[32] = "";
@@ -128,8 +121,7 @@ static void formulas_stay_text_and_numbers_stay_numbers(void **state) {
     }
 }
 
-static void a_row_in_an_open_pipe_is_read_without_waiting_for_more(void **state) {
-    (void)state;
+static void a_row_in_an_open_pipe_is_read_without_waiting_for_more(void **) {
     int ends[2];
     char path[32];
     assert_int_equal(pipe(ends), 0);

@@ -13,8 +13,7 @@ static input_notes notes;
 static glia_settings *settings;
 static glia_error error;
 
-static int clear(void **state) {
-    (void)state;
+static int clear(void **) {
     glia_table_free(&t);
     glia_notes_free(&notes);
     glia_settings_free(settings);
@@ -49,8 +48,7 @@ static void expect_values(const double *actual, const double *expected, size_t c
 #define EXPECT(actual, ...) \
     expect_values(actual, (double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double))
 
-static void numbers_are_float64_in_any_notation(void **state) {
-    (void)state;
+static void numbers_are_float64_in_any_notation(void **) {
     const char *files[] = {
         "x,y\n1234.5,a\n0.1,b\nNA,a\n-16777217,b\n",
         "x;y\n1234,5;a\n0,1;b\n;a\n-16777217;b\n",
@@ -65,8 +63,7 @@ static void numbers_are_float64_in_any_notation(void **state) {
     }
 }
 
-static void what_has_two_readings_is_refused_until_a_setting_chooses(void **state) {
-    (void)state;
+static void what_has_two_readings_is_refused_until_a_setting_chooses(void **) {
     expect_refusal("x;y\n7;a\n1,234;b\n", "t.csv:3: column \"x\" holds \"1,234\", which has two readings");
     load("x;y\n7;a\n1,234;b\n", "decimal=comma");
     EXPECT(t.columns[0].values, 7, 1.234);
@@ -78,8 +75,7 @@ static void what_has_two_readings_is_refused_until_a_setting_chooses(void **stat
     EXPECT(t.columns[0].values, 5.1, 4.9);
 }
 
-static void a_first_row_of_data_is_not_taken_for_names(void **state) {
-    (void)state;
+static void a_first_row_of_data_is_not_taken_for_names(void **) {
     expect_refusal("4,Oslo,900\n2,Rome,700\n3,Oslo,800\n", "values such as \"Oslo\"");
     expect_refusal("red,round,yes\ngreen,round,no\nred,long,no\n", "--set header=0");
     expect_refusal("1,50,900\n2,40,700\n", "--set header=0");
@@ -88,15 +84,13 @@ static void a_first_row_of_data_is_not_taken_for_names(void **state) {
     load("2010,2020,kind\n5,3,a\n4,4,b\n", NULL);
 }
 
-static void other_kinds_of_file_are_called_what_they_are(void **state) {
-    (void)state;
+static void other_kinds_of_file_are_called_what_they_are(void **) {
     expect_refusal("x|y\n1|a\n2|b\n", "only one column, \"x|y\"");
     assert_null(glia_csv_open(scratch_text("t.xlsx", "PK\3\4\xFF\xFE\n"), (csv_options){0}, &error));
     assert_contains(error.message, "save this one as CSV");
 }
 
-static void dates_become_days(void **state) {
-    (void)state;
+static void dates_become_days(void **) {
     load("day,y\n1970-01-11,a\n2000-01-01 12:00,b\n,a\n", NULL);
     EXPECT(t.columns[0].values, 10, 10957.5, NAN);
     load("day,y\n01/02/1970,a\n01/13/1970,b\n", NULL);
@@ -105,8 +99,7 @@ static void dates_become_days(void **state) {
     EXPECT(t.columns[0].values, 31, 59, 90);
 }
 
-static void a_stray_word_among_numbers_is_refused_with_its_line(void **state) {
-    (void)state;
+static void a_stray_word_among_numbers_is_refused_with_its_line(void **) {
     const char *file = "price,y\n1.5,a\n2.5,b\nn.a.,a\n4,b\n";
     expect_refusal(file, "t.csv:4: column \"price\" holds \"n.a.\"; expected a number");
     load(file, "missing=4, n.a.");
@@ -116,8 +109,7 @@ static void a_stray_word_among_numbers_is_refused_with_its_line(void **state) {
     assert_int_equal(t.columns[0].words.count, 3);
 }
 
-static void a_row_with_no_target_is_skipped_before_its_cells_count(void **state) {
-    (void)state;
+static void a_row_with_no_target_is_skipped_before_its_cells_count(void **) {
     load("x,y\n1.5,a\n2.5,b\nmade by someone,\n", NULL);
     assert_int_equal(t.rows, 2);
     assert_int_equal(t.columns[0].format.kind, COLUMN_NUMBER);
@@ -125,8 +117,7 @@ static void a_row_with_no_target_is_skipped_before_its_cells_count(void **state)
     assert_int_equal(notes.items[0].line, 4);
 }
 
-static void spellings_of_one_category_are_merged_and_listed(void **state) {
-    (void)state;
+static void spellings_of_one_category_are_merged_and_listed(void **) {
     load("gene,y\nAa,Yes\nAA,yes\naa,Yes\nAa,No\nAA,no\n", NULL);
     assert_int_equal(t.columns[0].words.count, 3);
     assert_int_equal(t.columns[1].words.count, 2);
@@ -134,8 +125,7 @@ static void spellings_of_one_category_are_merged_and_listed(void **state) {
     assert_int_equal(notes.counts[NOTE_REPAIRED], 2);
 }
 
-static void only_constants_free_text_and_ids_are_left_out(void **state) {
-    (void)state;
+static void only_constants_free_text_and_ids_are_left_out(void **) {
     char text[4096] = "PassengerId,userid,same,remark,acid,shop_id,copy,y\n";
     for (int i = 0; i < 40; i++)
         sprintf(strchr(text, '\0'), "%d,%d,7,note %d,%d,%d,%d,%s\n", i, 100 + i, i, 3 * i, i % 5, i % 2,
@@ -148,8 +138,7 @@ static void only_constants_free_text_and_ids_are_left_out(void **state) {
     assert_contains(notes.items[0].reason, "\"copy\" looks like a copy of the target");
 }
 
-static void another_file_binds_by_name(void **state) {
-    (void)state;
+static void another_file_binds_by_name(void **) {
     load("Lot Area,age,y\n1,2,a\n3,4,b\n", NULL);
     table_options options = {settings, true};
     assert_ok(glia_table_append(&t, scratch_text("u.csv", "Y;extra;AGE; lot area\na;x;6,5;5\n"), options, &error),
@@ -178,8 +167,7 @@ static void fit_first_rows(table_schema *schema, size_t count, size_t rare, size
     json_decref(json);
 }
 
-static void the_schema_knows_only_the_training_rows(void **state) {
-    (void)state;
+static void the_schema_knows_only_the_training_rows(void **) {
     load("x,city,y\n1,Oslo,a\n5,Oslo,b\n,Rome,a\n3,Oslo,b\n1000,Lima,a\n1000,Lima,b\n", NULL);
     table_schema schema;
     fit_first_rows(&schema, 4, 2, 0);
@@ -192,8 +180,7 @@ static void the_schema_knows_only_the_training_rows(void **state) {
     glia_schema_free(&schema);
 }
 
-static void bins_ramp_between_quantiles(void **state) {
-    (void)state;
+static void bins_ramp_between_quantiles(void **) {
     load("x,c,y\n0,p,a\n1,q,b\n2,p,a\n6,p,b\n10,p,a\n", NULL);
     table_schema schema;
     fit_first_rows(&schema, 5, 1, 2);
@@ -203,8 +190,7 @@ static void bins_ramp_between_quantiles(void **state) {
     glia_schema_free(&schema);
 }
 
-static void a_damaged_schema_is_refused(void **state) {
-    (void)state;
+static void a_damaged_schema_is_refused(void **) {
     const char *columns[] = {
         "",
         "{\"name\":\"x\",\"kind\":\"number\",\"means\":[]}",

@@ -33,18 +33,17 @@ static void assert_tokens(token_rule rule, const vocabulary *known, const char *
     free(tokens.items);
 }
 
-static void words_where_there_are_spaces_and_characters_where_there_are_none(void **state) {
-    (void)state;
+static void words_where_there_are_spaces_and_characters_where_there_are_none(void **) {
     assert_tokens(TOKENS_WORDS, NULL, " Don’t pay $3,000.50 (well-known)!", "Don’t|pay|$|3,000.50|(|well-known|)|!|");
     assert_tokens(TOKENS_WORDS, NULL, "用iPhone订餐，50块\u3000好", "用|iPhone|订|餐|，|50|块|好|");
-    assert_tokens(TOKENS_WORDS, NULL, "cafe\u0301 привет 👨\u200d👩\u200d👧!", "cafe\u0301|привет|👨\u200d👩\u200d👧|!|");
+    assert_tokens(TOKENS_WORDS, NULL, "cafe\u0301 привет 👨\u200d👩\u200d👧!",
+                  "cafe\u0301|привет|👨\u200d👩\u200d👧|!|");
     assert_tokens(TOKENS_CHARACTERS, NULL, "e\u0301a 猫", "e\u0301|a|猫|");
     assert_tokens(TOKENS_SPACED, NULL, "U.S. 图书馆\u00a0n't", "U.S.|图书馆|n't|");
     assert_tokens(TOKENS_WORDS, NULL, " \t", "");
 }
 
-static void a_model_of_tokenised_text_takes_raw_text_too(void **state) {
-    (void)state;
+static void a_model_of_tokenised_text_takes_raw_text_too(void **) {
     static const char *const words[] = {"n't", "'s", "corp.", "图书", "图书馆", "我们"};
     vocabulary known = {0};
     for (size_t i = 0; i < COUNT_OF(words); i++)
@@ -56,8 +55,7 @@ static void a_model_of_tokenised_text_takes_raw_text_too(void **state) {
     glia_vocabulary_free(&known);
 }
 
-static void tokenised_text_is_recognised(void **state) {
-    (void)state;
+static void tokenised_text_is_recognised(void **) {
     static const char *const texts[] = {"Well, it works.", "well , it works .", "很好吃 送餐也很快",
                                         "很 好吃 送餐 也 很 快"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
@@ -67,8 +65,7 @@ static void tokenised_text_is_recognised(void **state) {
     }
 }
 
-static void keys_ignore_letter_case_and_unicode_form(void **state) {
-    (void)state;
+static void keys_ignore_letter_case_and_unicode_form(void **) {
     static const char *const cases[][2] = {
         {"Hello", "hello"}, {"CAFE\u0301", "café"}, {"ＡＢ１", "ab1"}, {"I’m", "i'm"}};
     token_key key;
@@ -80,8 +77,7 @@ static void keys_ignore_letter_case_and_unicode_form(void **state) {
     assert_string_equal(key.text, "Xxxxx-dd");
 }
 
-static void any_bytes_give_ordered_tokens_inside_the_text(void **state) {
-    (void)state;
+static void any_bytes_give_ordered_tokens_inside_the_text(void **) {
     static const char *const pieces[] = {"a",    " ",    "'",      "1",   ".", "猫",    "\u0301",
                                          "\xff", "\xe7", "\ufdfa", "n't", "’", "\u200d"};
     text_encoder encoder = {0};
@@ -109,8 +105,7 @@ static bool chunk_starts(char before, size_t type_before, char letter, size_t ty
     return letter != 'O' && (strchr("BS", letter) || strchr("OES", before) || type != type_before);
 }
 
-static void mended_tags_have_conllevals_spans_and_are_allowed(void **state) {
-    (void)state;
+static void mended_tags_have_conllevals_spans_and_are_allowed(void **) {
     enum { LENGTH = 8, TAGS = 9 };
     tag_set tags = {"BIES", true, .known_types = 2};
     glia_vocabulary_add(&tags.types, "X", 1, NULL);
@@ -149,8 +144,7 @@ static bool jot_sentence(const tagged_sentence *sentence, void *user, glia_error
     return true;
 }
 
-static void tagged_files_of_every_form(void **state) {
-    (void)state;
+static void tagged_files_of_every_form(void **) {
 #define CONLLU \
     "# text = x\n1-2\tdel\t_\t_\t_\t_\t_\t_\t_\t_\n1\tde\t_\tADP\tE\t_\t0\tx\t_\t_\n2\tl " \
     "a\t_\tDET\tR\t_\t1\tx\t_\t_\n\n"
@@ -177,8 +171,7 @@ static void tagged_files_of_every_form(void **state) {
     }
 }
 
-static void labelled_files_of_every_form(void **state) {
-    (void)state;
+static void labelled_files_of_every_form(void **) {
     static const char *const cases[][2] = {
         {"a.csv", "text,label\n\"one, two and three\",a;b\nit is four of them now,b\n"},
         {"b.csv", "Label;Review;id\n\"a|b\";one, two and three;1\nb;it is four of them now;2"},
@@ -204,8 +197,7 @@ static void labelled_files_of_every_form(void **state) {
     }
 }
 
-static void a_missing_header_is_noticed_and_a_table_with_names_is_no_text(void **state) {
-    (void)state;
+static void a_missing_header_is_noticed_and_a_table_with_names_is_no_text(void **) {
     labelled_text text;
     labelled_reader *reader = glia_labelled_open(
         scratch_text("a.tsv", "ham\tsee you\nspam\twin a big prize\nham\tat noon then\n"), (labelled_options){0}, NULL);
