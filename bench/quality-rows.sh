@@ -299,11 +299,12 @@ against_l1() {
 using transform facades/{train,test} against_l1
 row facades/pix2pix 'frechet_over_l1 < 1' --set reverse=1 --set mirror=1 --epochs 30
 
-# Converts the test photos both ways. The judge is a pretrained resnet18 whose head learned the five flowers.
+# Converts the test photos both ways. The judge is a pretrained resnet18 whose head learned the two flowers.
 judged_conversions() {
   local judge=${GLIA_RUNS:-$scratch}/flowers-judge flowers=(daisy sunflowers) way
+  mkdir -p "$scratch/two" && for way in 0 1; do ln -sfn "$(realpath "$data/$train/${flowers[way]}")" "$scratch/two/${flowers[way]}"; done
   [[ -e $judge/report.html ]] ||
-    "$GLIA" train classify "$data/$train" -m resnet18 --pretrained --freeze -o "$judge" --quiet >/dev/null || return
+    "$GLIA" train classify "$scratch/two" -m resnet18 --pretrained --freeze -o "$judge" --quiet >/dev/null || return
   measure "$GLIA" train transform "$data/$train" -o "$run" --json --quiet "$@" >"$scratch/trained" || return
   for way in 0 1; do
     "$GLIA" predict "$run" "$data/$test/${flowers[way]}" --set "reverse=$way" -o "$run/converted/${flowers[!way]}/" --quiet >/dev/null &&
@@ -314,4 +315,5 @@ judged_conversions() {
 }
 
 using transform flowers/{train,test} judged_conversions
-row flowers/cyclegan 'taken_for_other >= 0.70, psnr >= 18' --set folders=daisy,sunflowers --set mirror=1 --size 64 --epochs 45
+row flowers/cyclegan 'taken_for_other >= 0.70, psnr >= 18' --set folders=daisy,sunflowers --set mirror=1 \
+  --size 64 --set blocks=3 --epochs 30
