@@ -267,6 +267,7 @@ using generate fashion-mnist/{train,t10k}-images-idx3-ubyte.gz
 row fashion-mnist/vae 'nll <= 240' -m vae
 
 # Has a lenet5 that learned from the real images name 1,000 samples, whose files' names end in the class asked for.
+# Their novelty is measured against the training images.
 judged_samples() {
   local judge=${GLIA_RUNS:-$scratch}/fashion-mnist-judge
   [[ -e $judge/report.html ]] || "$GLIA" train classify "$(locate "$train")" -m lenet5 -o "$judge" --quiet >/dev/null || return
@@ -276,10 +277,10 @@ judged_samples() {
       agreement: (map(select(.label as $name | .input | endswith("-\($name).png"))) | length / 1000)}'
 }
 
-using generate fashion-mnist/{train,t10k}-images-idx3-ubyte.gz judged_samples
+using generate fashion-mnist/{train,train}-images-idx3-ubyte.gz judged_samples
 for seed in 1 2 3; do
-  row "fashion-mnist/gan-$seed" 'rarest_class >= 0.04' -m gan --epochs 3 --seed "$seed"
-  row "fashion-mnist/cgan-$seed" 'agreement >= 0.80' -m cgan --epochs 3 --seed "$seed"
+  row "fashion-mnist/gan-$seed" 'rarest_class >= 0.04, novelty >= 0.08' -m gan --seed "$seed"
+  row "fashion-mnist/cgan-$seed" 'agreement >= 0.80, novelty >= 0.08' -m cgan --seed "$seed"
 done
 
 using transform fashion-mnist/{train,t10k}-images-idx3-ubyte.gz
@@ -299,10 +300,15 @@ against_l1() {
 using transform facades/{train,test} against_l1
 row facades/pix2pix 'frechet_over_l1 < 1' --set reverse=1 --set mirror=1 --epochs 30
 
-# Converts the test photos both ways. The judge is a pretrained resnet18 whose head learned the two flowers.
+# Converts the test photos both ways. The judge is a pretrained resnet18 whose head learned the two flowers, and the
+# baseline is the share of unconverted photos that it takes for the other one.
 judged_conversions() {
   local judge=${GLIA_RUNS:-$scratch}/flowers-judge flowers=(daisy sunflowers) way
-  mkdir -p "$scratch/two" && for way in 0 1; do ln -sfn "$(realpath "$data/$train/${flowers[way]}")" "$scratch/two/${flowers[way]}"; done
+  mkdir -p "$scratch"/{two,swapped}
+  for way in 0 1; do
+    ln -sfn "$(realpath "$data/$train/${flowers[way]}")" "$scratch/two/${flowers[way]}"
+    ln -sfn "$(realpath "$data/$test/${flowers[way]}")" "$scratch/swapped/${flowers[!way]}"
+  done
   [[ -e $judge/report.html ]] ||
     "$GLIA" train classify "$scratch/two" -m resnet18 --pretrained --freeze -o "$judge" --quiet >/dev/null || return
   measure "$GLIA" train transform "$data/$train" -o "$run" --json --quiet "$@" >"$scratch/trained" || return
@@ -310,8 +316,10 @@ judged_conversions() {
     "$GLIA" predict "$run" "$data/$test/${flowers[way]}" --set "reverse=$way" -o "$run/converted/${flowers[!way]}/" --quiet >/dev/null &&
       "$GLIA" eval "$run" "$data/$test" --set "reverse=$way" --json --quiet >"$scratch/$way" || return
   done
-  "$GLIA" eval "$judge" "$run/converted" --json --quiet |
-    jq -s '(.[0] | {network, epochs}) + {psnr: ((.[1].psnr + .[2].psnr) / 2), taken_for_other: .[3].accuracy}' "$scratch"/{trained,0,1} -
+  "$GLIA" eval "$judge" "$scratch/swapped" --json --quiet >"$scratch/unconverted" &&
+    "$GLIA" eval "$judge" "$run/converted" --json --quiet |
+    jq -s '(.[0] | {network, epochs}) + {psnr: ((.[1].psnr + .[2].psnr) / 2), taken_for_other: .[4].accuracy,
+      baseline: {taken_for_other: .[3].accuracy}}' "$scratch"/{trained,0,1,unconverted} -
 }
 
 using transform flowers/{train,test} judged_conversions

@@ -167,7 +167,7 @@ static void pix2pix_learns_the_same_from_halves_and_from_folders_and_goes_either
 
 #define UNPAIRED "width=0.5", "blocks=1", "pool=4", "lr=0.003", "identity=0", "epochs=12"
 
-static void cyclegan_goes_both_ways_and_resumes_exactly(void **) {
+static void cyclegan_goes_both_ways_keeps_proportions_and_resumes_exactly(void **) {
     write_bars("two/trainA", 10, RED, -1, 0);
     write_bars("two/trainB", 8, GREEN, -1, 20);
     write_bars("two/testA", 3, RED, -1, 40);
@@ -177,6 +177,12 @@ static void cyclegan_goes_both_ways_and_resumes_exactly(void **) {
     assert_true(toy_score("cycle", "two", "psnr") > 16);
     assert_int_equal(colour_of(predicted("cycle", "two/testA/040.ppm", NULL)), GREEN);
     assert_int_equal(colour_of(predicted("cycle", "two/testB/060.ppm", SETTINGS("reverse=1"))), RED);
+
+    write_bar("wide.ppm", 39, SIDE, RED, -1, 7);
+    image wide = predicted("cycle", "wide.ppm", nullptr), unscaled = predicted("cycle", "wide.ppm", SETTINGS("size=39x16"));
+    assert_memory_equal(wide.pixels, unscaled.pixels, image_bytes(&wide));
+    glia_image_free(&wide);
+    glia_image_free(&unscaled);
 
     glia_error error = {0};
     glia_training training = {"transform", "two", .run = "cut"};
@@ -248,7 +254,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_vae_bounds_the_likelihood_better_than_the_mean_picture),
         cmocka_unit_test(an_autoencoder_removes_noise_at_any_size),
         cmocka_unit_test(pix2pix_learns_the_same_from_halves_and_from_folders_and_goes_either_way),
-        cmocka_unit_test(cyclegan_goes_both_ways_and_resumes_exactly),
+        cmocka_unit_test(cyclegan_goes_both_ways_keeps_proportions_and_resumes_exactly),
         cmocka_unit_test(pictures_with_no_partner_are_skipped_and_what_does_not_fit_is_refused),
         cmocka_unit_test(frechet_distance_is_that_of_a_known_stretch_and_move),
         cmocka_unit_test(flat_pictures_have_the_likeness_that_the_definitions_give),

@@ -108,15 +108,25 @@ void glia_picture_of(const float *values, const image *picture) {
     }
 }
 
+/* A model that learned from crops sees the whole picture at their scale, so that nothing in it changes shape. */
+static image_prep working_size(const painter *p, const image *input) {
+    enum { SHORTEST_SIDE = 4, MOST_CROPS_ACROSS = 8 };
+    image_prep size = p->prep;
+    if (p->own_size) {
+        size.width = (int)max64(input->width, SHORTEST_SIDE);
+        size.height = (int)max64(input->height, SHORTEST_SIDE);
+    } else if (size.fit == FIT_CROP) {
+        image_view crop = glia_image_prep_view(&size, input->width, input->height);
+        size.width = (int)lround(size.width * fmin(input->width / crop.width, MOST_CROPS_ACROSS));
+        size.height = (int)lround(size.height * fmin(input->height / crop.height, MOST_CROPS_ACROSS));
+    }
+    size.fit = FIT_STRETCH;
+    return size;
+}
+
 bool glia_transform_picture(const painter *p, glia_context *context, const image *input, image *output,
                             glia_error *error) {
-    enum { SHORTEST_SIDE = 4 };
-    easel e = {p, context, p->prep, 1};
-    if (p->own_size) {
-        e.size.width = (int)max64(input->width, SHORTEST_SIDE);
-        e.size.height = (int)max64(input->height, SHORTEST_SIDE);
-    }
-    e.size.fit = FIT_STRETCH;
+    easel e = {p, context, working_size(p, input), 1};
     image made = {e.size.width, e.size.height, e.size.channels, 8};
     *output = (image){input->width, input->height, made.channels, 8};
     bool ok = glia_image_allocate(&made, error) && glia_image_allocate(output, error) && glia_easel_open(&e, error) &&
