@@ -42,7 +42,7 @@ static void write_headline(const job *j, page *p, const run_results *results) {
         fputs("</b><small>", p->stream);
         const json_t *guess = json_object_get(json_object_get(results->scores, "baseline"), key);
         if (json_is_number(guess)) {
-            fputs("trivial guess ", p->stream);
+            fputs("baseline ", p->stream);
             glia_page_number(p, json_number_value(guess));
         }
         fputs("</small></div>\n", p->stream);

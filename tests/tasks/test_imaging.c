@@ -179,7 +179,8 @@ static void cyclegan_goes_both_ways_keeps_proportions_and_resumes_exactly(void *
     assert_int_equal(colour_of(predicted("cycle", "two/testB/060.ppm", SETTINGS("reverse=1"))), RED);
 
     write_bar("wide.ppm", 39, SIDE, RED, -1, 7);
-    image wide = predicted("cycle", "wide.ppm", nullptr), unscaled = predicted("cycle", "wide.ppm", SETTINGS("size=39x16"));
+    image wide = predicted("cycle", "wide.ppm", NULL),
+          unscaled = predicted("cycle", "wide.ppm", SETTINGS("size=39x16"));
     assert_memory_equal(wide.pixels, unscaled.pixels, image_bytes(&wide));
     glia_image_free(&wide);
     glia_image_free(&unscaled);

@@ -41,6 +41,9 @@ static inline bool generates(const job *j) {
     return j->task->sample != NULL;
 }
 
+/* What the baselines are that are no trivial guess, or NULL. */
+const char *glia_imaging_baselines(const job *j);
+
 bool glia_imaging_read(job *j, glia_error *error);
 bool glia_imaging_score(job *j, bool full, json_t *scores, glia_error *error);
 bool glia_imaging_watch(job *j, int64_t epoch, glia_error *error);

@@ -89,6 +89,8 @@ bool glia_imaging_report(job *j, page *p, glia_error *error) {
     void *bytes = illustrate(j, &size, error);
     if (!bytes)
         return false;
+    if (j->held_out.count && glia_imaging_baselines(j))
+        glia_page_paragraph(p, "%s", glia_imaging_baselines(j));
     glia_page_heading(p, generates(j)                   ? "Samples"
                          : t->layout == LAYOUT_UNPAIRED ? "Images, converted, and converted back"
                                                         : "Inputs, outputs and targets");
@@ -97,7 +99,8 @@ bool glia_imaging_report(job *j, page *p, glia_error *error) {
         char *path = path_after(j, epoch, error);
         if (!path)
             return false;
-        if ((bytes = glia_read_file(path, (size_t)16 * WIDEST * WIDEST, &size, NULL))) {
+        bytes = glia_read_file(path, (size_t)16 * WIDEST * WIDEST, &size, NULL);
+        if (bytes) {
             glia_page_paragraph(p, "The same after epoch %" PRId64 ":", epoch);
             show(p, bytes, size);
         }

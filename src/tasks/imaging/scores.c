@@ -156,6 +156,15 @@ static bool set_distance(const scoring *s, json_t *scores, const char *key, cons
     return set_score(scores, key, distance, halves, error);
 }
 
+const char *glia_imaging_baselines(const job *j) {
+    if (generates(j))
+        return "Beside a Fréchet distance is that between two halves of the real pictures, and beside novelty is their "
+               "own.";
+    return ((const imaging_task *)j->state)->judge.model
+               ? "Beside the Fréchet distance is that between two halves of the real pictures."
+               : NULL;
+}
+
 static bool sum_up(scoring *s, json_t *scores, glia_error *error) {
     const imaging_task *t = s->j->state;
     double count = (double)s->scored, own = t->layout == LAYOUT_UNPAIRED ? NAN : count, novelty[2] = {0};
@@ -168,6 +177,8 @@ static bool sum_up(scoring *s, json_t *scores, glia_error *error) {
     else
         ok = ok && set_score(scores, "psnr", s->psnr[0] / count, s->psnr[1] / own, error) &&
              (!s->full || set_score(scores, "ssim", s->ssim[0] / count, s->ssim[1] / own, error));
+    if (s->j->trained && glia_imaging_baselines(s->j))
+        glia_say(s->j->monitor, "%s", glia_imaging_baselines(s->j));
     if (s->j->trained && !t->judge.model)
         glia_say(s->j->monitor, "For frechet_distance, add --features with a classifier of such images, or resnet18.");
     return ok && (!s->full || !t->judge.model || set_distance(s, scores, "frechet_distance", s->features, error));
