@@ -127,12 +127,12 @@ using detect cones-cubes cones-cubes/test
 row cones-cubes/ssd 'map50 >= 0.85' --epochs 6
 row cones-cubes/faster-rcnn 'map50 >= 0.85' -m faster-rcnn --epochs 3
 row cones-cubes/rcnn 'map50 >= 0.55' -m rcnn --epochs 3 --set crop=48 --set proposals=100
-row cones-cubes/sppnet 'map50 >= 0.55' -m sppnet --epochs 3
+row cones-cubes/sppnet 'map50 >= 0.55' -m sppnet --epochs 2
 row cones-cubes/fast-rcnn 'map50 >= 0.55' -m fast-rcnn --epochs 3
 row cones-cubes/yolo 'map50 >= 0.65' -m yolo --epochs 30
 
 using detect receipts/{train,test}
-row receipts/ctpn 'map50 >= 0.70'
+row receipts/ctpn 'map50 >= 0.70' --epochs 8
 
 using detect nuclei/{train,test}
 row nuclei/ssd 'map50 >= 0.70' --epochs 6
