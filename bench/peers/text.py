@@ -16,7 +16,7 @@ from gensim.models import KeyedVectors, Word2Vec
 from race import SPIN_SECONDS
 from worker import Step, median_ms
 
-WORDS, BATCH, ROUNDS, SECONDS, EPOCHS = 20000, 32, 3, 0.3, 5
+WORDS, BATCH, ROUNDS, SECONDS = 20000, 32, 3, 0.3
 THREADS = len(os.sched_getaffinity(0))
 NETWORKS: dict[str, tuple[Any, int, int]] = {  # the twin, its classes and the tokens of a text, as in `glia bench`
     "text-cnn": (text_twins.Convolutional, 2, 64),
@@ -71,7 +71,7 @@ def race_vectors(data: Path, scratch: Path) -> dict[str, object]:
     """gensim scores both. Each of its threads reads the corpus by itself, with no Python."""
     corpus, tests = data / "english-corpus/corpus.txt", data / "word-eval"
     start = time.perf_counter()
-    glia("train", "embed", corpus, "-o", scratch / "run", f"--epochs={EPOCHS}")
+    epochs = glia("train", "embed", corpus, "-o", scratch / "run")["epochs"]
     seconds = time.perf_counter() - start
     settings = glia("info", scratch / "run")["settings"]
     glia("export", scratch / "run", "-o", scratch / "words.vec")
@@ -81,13 +81,13 @@ def race_vectors(data: Path, scratch: Path) -> dict[str, object]:
     options = {theirs: json.loads(str(settings[key])) for theirs, key in same.items()}
     start = time.perf_counter()
     peer = Word2Vec(
-        corpus_file=str(corpus), sg=1, vector_size=ours.vector_size, epochs=EPOCHS, workers=THREADS, **options
+        corpus_file=str(corpus), sg=1, vector_size=ours.vector_size, epochs=epochs, workers=THREADS, **options
     )
     result: dict[str, object] = {"seconds": round(seconds, 2), "peer_seconds": round(time.perf_counter() - start, 2)}
     for side, vectors in (("", ours), ("peer_", peer.wv)):
         result[f"{side}spearman"] = round(float(vectors.evaluate_word_pairs(tests / "wordsim353.tsv")[1].statistic), 4)
         result[f"{side}analogies"] = round(vectors.evaluate_word_analogies(tests / "questions-words.txt")[0], 4)
-    return {"epochs": EPOCHS, **result}
+    return {"epochs": epochs, **result}
 
 
 def main() -> None:

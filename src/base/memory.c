@@ -19,9 +19,10 @@ bool glia_grow(void *items, size_t *capacity, size_t needed, size_t size, glia_e
     size_t count = needed > 2 * *capacity ? needed : 2 * *capacity, bytes;
     void *array;
     memcpy(&array, items, sizeof array);
-    if (!multiply_sizes(count, size, &bytes) || !(array = realloc(array, bytes)))
+    void *grown = multiply_sizes(count, size, &bytes) ? realloc(array, bytes) : NULL;
+    if (!grown)
         return glia_fail_memory(error);
-    memcpy(items, &array, sizeof array);
+    memcpy(items, &grown, sizeof grown);
     *capacity = count;
     return true;
 }

@@ -9,7 +9,8 @@ function(glia_instruction_set name)
   target_link_libraries(glia_simd_${name} PRIVATE glia_flags)
   target_compile_definitions(glia_simd_${name} PRIVATE ISA=${name})
   target_compile_options(glia_simd_${name} PRIVATE -O2 -fopenmp-simd -ffp-contract=fast -fno-math-errno
-                                                   -fno-trapping-math -fno-strict-aliasing ${ARGN})
+                                                   -fno-trapping-math -fno-strict-aliasing ${ARGN}
+                                                   $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
   glia_core_sources($<TARGET_OBJECTS:glia_simd_${name}>)
 endfunction()
 

@@ -30,9 +30,9 @@ GLIA_BEGIN
     ROW(blend, 2, "first", "second", 0, -1, p * a + q * b, (d[0] = glia_scale(g, p), d[1] = glia_scale(g, q)), NULL) \
     ROW(blend_square, 2, "first", "second", 0, -1, p * a + q * b * b, \
         (d[0] = glia_scale(g, p), d[1] = glia_scale(glia_multiply(g, b), 2 * q)), NULL) \
-    ROW(maximum, 2, 0, 0, 0, -1, (a < b) | (b != b) ? b : a, \
+    ROW(maximum, 2, 0, 0, 0, -1, ((a < b) | (b != b)) ? b : a, \
         (d[1] = glia_multiply(g, EW(greater, b, a)), d[0] = glia_subtract(g, d[1])), ONNX("Max", a, b)) \
-    ROW(minimum, 2, 0, 0, 0, -1, (b < a) | (b != b) ? b : a, \
+    ROW(minimum, 2, 0, 0, 0, -1, ((b < a) | (b != b)) ? b : a, \
         (d[1] = glia_multiply(g, EW(greater, a, b)), d[0] = glia_subtract(g, d[1])), ONNX("Min", a, b)) \
     ROW(greater, 2, 0, 0, 0, -1, a > b ? 1.0F : 0.0F, (void)0, onnx_cast(w, ONNX("Greater", a, b), GLIA_FLOAT32)) \
     ROW(sign, 1, 0, 0, 0, -1, a > 0 ? 1.0F : a < 0 ? -1.0F : 0.0F, (void)0, NULL) \
@@ -51,7 +51,7 @@ GLIA_BEGIN
     ROW(relu, 1, 0, 0, 0, -1, a < 0 ? 0 : a, (d[0] = EW_WITH(gate, 0, FLT_MAX, g, y)), ONNX("Relu", a)) \
     ROW(clamp, 1, "low", "high", 0, -1, a < p ? p : a > q ? q : a, (d[0] = EW_WITH(gate, p, q, g, y)), \
         ONNX("Clip", a, onnx_scalar(w, p), onnx_scalar(w, q))) \
-    ROW(gate, 2, "low", "high", 0, -1, (b > p) & (b < q) ? a : 0, (d[0] = EW_WITH(gate, p, q, g, b)), NULL) \
+    ROW(gate, 2, "low", "high", 0, -1, ((b > p) & (b < q)) ? a : 0, (d[0] = EW_WITH(gate, p, q, g, b)), NULL) \
     ROW(where_equal, 3, 0, 0, 0, -1, b == c ? a : 0, (d[0] = EW(where_equal, g, b, c)), NULL) \
     ROW(select, 3, 0, 0, 0, -1, a != 0 ? b : c, \
         (d[2] = EW(where_equal, g, a, glia_scalar(glia_graph_of(a), 0)), d[1] = glia_subtract(g, d[2])), \

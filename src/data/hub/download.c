@@ -134,8 +134,8 @@ static bool verify(const atomic_file *file, const char *expected, glia_error *er
     hash->init(&state);
     if (hash == &nettle_sha1) /* Git hashes this prefix too, and its closing zero */
         hash->update(&state, (size_t)snprintf((char *)bytes, sizeof bytes, "blob %ld", ftell(file->stream)) + 1, bytes);
-    for (size_t count; (count = fread(bytes, 1, sizeof bytes, stream));)
-        hash->update(&state, count, bytes);
+    while (!feof(stream) && !ferror(stream))
+        hash->update(&state, fread(bytes, 1, sizeof bytes, stream), bytes);
     fclose(stream);
     hash->digest(&state, hash->digest_size, bytes);
     char actual[SHA256_DIGITS + 1] = "";

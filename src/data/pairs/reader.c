@@ -32,7 +32,7 @@ typedef struct {
 } cell_row;
 
 static bool is_quoted(token cell) {
-    return cell.length >= 2 && cell.text[0] == '"' && cell.text[cell.length - 1] == '"';
+    return cell.text && cell.length >= 2 && cell.text[0] == '"' && cell.text[cell.length - 1] == '"';
 }
 
 static token bare(token cell) {
