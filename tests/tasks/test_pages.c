@@ -7,6 +7,7 @@
 #include "tasks/detect/lines.h"
 #include "tasks/pages/decoder.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { WIDTH = 128, HEIGHT = 64, ROWS = 2, LINE = 16, CELL = 14 };
@@ -71,7 +72,7 @@ static int set_up(void **state) {
     write_pages("pages/train", 0, 48, "abc");
     write_pages("pages/val", 100, 4, "abc");
     write_pages("pages/test", 200, 8, "ABC");
-    toy_train((glia_training){"ocr", "pages", .run = "both"}, SETTINGS(BOTH, "epochs=16"), NULL);
+    toy_train((glia_training){"ocr", "pages", .run = "both"}, SETTINGS(BOTH, "epochs=28"), NULL);
     return 0;
 }
 
@@ -117,7 +118,7 @@ static void a_page_gives_its_text_and_its_lines_in_reading_order(void **) {
             continue;
         exact++;
         assert_int_equal(answers->box_count, 2 * ROWS);
-        assert_float_equal(answers->boxes[0].x1, (float)strtol(s->labels, NULL, 10), 5);
+        assert_float_equal(answers->boxes[0].x1, (float)strtol(s->labels, NULL, 10), CELL);
         assert_string_equal(answers->boxes[2 * ROWS - 1].label, strrchr(s->text, ' ') + 1);
     }
     assert_true(exact >= 4);
@@ -130,6 +131,28 @@ static void a_page_gives_its_text_and_its_lines_in_reading_order(void **) {
     assert_file_holds("out.csv", "path,text,score,x1,y1,x2,y2\npages/test/200.pgm,");
     predict("pages/test", "texts/");
     assert_file_holds("texts/207.txt", "\n");
+}
+
+/* How many of eight pages' upper halves give their two lines, at the true height. */
+static int count_half_pages(const char *const *settings) {
+    glia_model *model = glia_model_load("both", (glia_model_options){.settings = settings}, &error);
+    glia_predictor *predictor = model ? glia_predictor_create(model, (glia_predictor_options){1}, &error) : nullptr;
+    int right = 0;
+    for (uint64_t key = 200; key < 208; key++) {
+        glia_pixels half = {draw(key, "abc")->pixels, WIDTH, HEIGHT / 2, 1};
+        const glia_answer *answer = predictor ? glia_predict_pixels(predictor, &half, 1, &error) : nullptr;
+        assert_ok(answer, error);
+        right += answer->box_count == 2 && fabsf(answer->boxes->y2 - answer->boxes->y1 - LINE) < 3;
+    }
+    glia_predictor_free(predictor);
+    glia_model_free(model);
+    return right;
+}
+
+static void a_page_of_another_shape_is_sized_by_its_lines_unless_a_size_is_given(void **state) {
+    (void)state;
+    assert_true(count_half_pages(nullptr) >= 5);
+    assert_true(count_half_pages(SETTINGS("size=128x64")) <= 2);
 }
 
 static void a_resumed_run_equals_an_unbroken_one(void **) {
@@ -214,6 +237,7 @@ int main(void) {
         cmocka_unit_test(ctpn_is_the_default_for_icdar_labels_and_learns),
         cmocka_unit_test(pages_are_read_whatever_the_letter_case),
         cmocka_unit_test(a_page_gives_its_text_and_its_lines_in_reading_order),
+        cmocka_unit_test(a_page_of_another_shape_is_sized_by_its_lines_unless_a_size_is_given),
         cmocka_unit_test(a_resumed_run_equals_an_unbroken_one),
         cmocka_unit_test(a_line_reader_takes_the_same_pages_as_lines),
         cmocka_unit_test(icdar_labels_are_read_as_people_write_them),

@@ -8,6 +8,8 @@
 #include "data/proposals/search.h"
 #include "tasks/predictor.h"
 
+#include <math.h>
+
 #define PROPOSALS_INPUT "proposals"
 
 enum { DETECTION_COLUMNS = 6 }; /* before those of its mask */
@@ -50,6 +52,12 @@ bool glia_detect(glia_predictor *predictor, const detector *d, const float *valu
 
 /* From a source's pixels to those of a target of this size that a view of it fills. Mirroring leaves x1 above x2. */
 box glia_box_through(box b, image_view view, int width, int height);
+
+/* The nearest side that the cells of a classifier's last map fill. */
+static inline int whole_cells(double pixels) {
+    constexpr int cell = 32;
+    return cell * (int)fmax(1, round(fmin(pixels, MAX_IMAGE_SIDE) / cell));
+}
 
 static inline box box_of(const glia_box *b) {
     return (box){b->x1, b->y1, b->x2, b->y2};

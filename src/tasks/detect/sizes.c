@@ -48,11 +48,6 @@ static extent *list_extents(const detection *t, const image_prep *prep, example_
     return extents;
 }
 
-static int whole_cells(double pixels) {
-    enum { CELL = 32 }; /* of a classifier's last map */
-    return CELL * (int)fmax(1, round(pixels / CELL));
-}
-
 bool glia_detect_suggest_size(const detection *t, image_prep *prep, glia_error *error) {
     const double small_object = 15, least_side = 192, most_side = 640; /* pixels */
     enum { SMALL_ONE_IN = 10, FEWEST_OF_CLASS = 5 };

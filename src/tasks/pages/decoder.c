@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "tasks/image_predictor.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,16 +48,66 @@ const char *glia_arrange_lines(glia_box *lines, size_t count, region *memory, gl
     return text;
 }
 
-/* ---- A page ---- */
+/* ---- Finding lines ---- */
 
-static bool find_lines(page_network n, const image *picture, region *memory, glia_answer *found, glia_error *error) {
-    float *values = glia_allocate(image_prep_count(&n.finder->prep), sizeof *values, error);
-    const float *rows = values && glia_image_prepare(&n.finder->prep, picture, values, error)
-                            ? glia_detector_run(n.finder, n.reader.graph, n.reader.context, values, NULL, 1, error)
-                            : NULL;
-    free(values);
-    return rows && glia_detector_answer(n.finder, rows, picture->width, picture->height, memory, found, error);
+bool glia_finder_open(line_finder *f, const json_t *record, const glia_graph *graph, const glia_settings *settings,
+                      bool sized, glia_error *error) {
+    if (!glia_detector_open(&f->slices, record, graph, settings, error))
+        return false;
+    const json_t *usual = json_array_get(json_object_get(record, "usual_boxes"), 0);
+    double share = json_number_value(json_array_get(usual, 3)) - json_number_value(json_array_get(usual, 1));
+    f->line_height = sized ? 0 : share * f->slices.prep.height;
+    return true;
 }
+
+static bool look(page_network n, const detector *d, const image *picture, region *memory, glia_answer *found,
+                 glia_error *error) {
+    float *values = glia_allocate(image_prep_count(&d->prep), sizeof *values, error);
+    const float *rows = values && glia_image_prepare(&d->prep, picture, values, error)
+                            ? glia_detector_run(d, n.reader.graph, n.reader.context, values, nullptr, 1, error)
+                            : nullptr;
+    free(values);
+    return rows && glia_detector_answer(d, rows, picture->width, picture->height, memory, found, error);
+}
+
+static int lowest_first(const void *a, const void *b) {
+    const glia_box *x = a, *y = b;
+    int order = compare(x->y2 - x->y1, y->y2 - y->y1);
+    return order ? order : from_the_top(a, b);
+}
+
+static float usual_height(glia_box *lines, size_t count) {
+    qsort(lines, count, sizeof *lines, lowest_first);
+    return lines[count / 2].y2 - lines[count / 2].y1;
+}
+
+/* The page keeps its proportions. It first gets the area of the pages in training, and is looked at again while its
+ * lines are not about as high as theirs. */
+static bool find_lines(page_network n, const image *picture, region *memory, glia_answer *found, glia_error *error) {
+    const int most_looks = 3;
+    const double most_growth = 2.5, near_enough = 1.15;
+    detector d = n.finder->slices;
+    if (!(n.finder->line_height > 0))
+        return look(n, &d, picture, memory, found, error);
+    double same_area = sqrt((double)d.prep.width * d.prep.height / picture->width / picture->height);
+    double scale = fmin(same_area, most_growth);
+    d.prep.fit = FIT_STRETCH;
+    for (int looks = 1;; looks++) {
+        d.prep.width = whole_cells(picture->width * scale);
+        d.prep.height = whole_cells(picture->height * scale);
+        if (!look(n, &d, picture, memory, found, error))
+            return false;
+        if (looks == most_looks || !found->box_count)
+            return true;
+        double better = fmin(n.finder->line_height / usual_height((glia_box *)found->boxes, found->box_count),
+                             most_growth * same_area);
+        if (fmax(better / scale, scale / better) < near_enough)
+            return true;
+        scale = better;
+    }
+}
+
+/* ---- A page ---- */
 
 /* Keeps those of the `count` lines that have room for a character. */
 static bool cut_lines(const strip_prep *prep, const image *picture, glia_box *lines, size_t *count, strip *strips,
@@ -115,8 +166,9 @@ static const glia_setting settings[] = {
 
 static bool open_model(glia_model *model, glia_error *error) {
     page_reader *r = model->state = glia_allocate(1, sizeof *r, error);
-    return r && glia_image_model_open(model, &r->finder.prep, error) &&
-           glia_detector_open(&r->finder, model->file.record, model->file.graph, model->settings, error) &&
+    return r && glia_image_model_open(model, &r->finder.slices.prep, error) &&
+           glia_finder_open(&r->finder, model->file.record, model->file.graph, model->settings,
+                            glia_settings_text(model->settings, "size", nullptr), error) &&
            glia_reader_open(&r->reader, model->file.record, model->settings, error);
 }
 

@@ -5,14 +5,24 @@
 #include "tasks/detect/detector.h"
 #include "tasks/reading/decoder.h"
 
+typedef struct {
+    detector slices;
+    double
+        line_height; /* of the lines that it learned, in the input's pixels; 0 keeps every page at the input's size */
+} line_finder;
+
+/* As glia_detector_open. With `sized`, the user has chosen the input's size. */
+bool glia_finder_open(line_finder *f, const json_t *record, const glia_graph *graph, const glia_settings *settings,
+                      bool sized, glia_error *error);
+
 /* A model's state. Start it as {0}. */
 typedef struct {
-    detector finder;
+    line_finder finder;
     strip_reader reader;
 } page_reader;
 
 typedef struct {
-    const detector *finder;
+    const line_finder *finder;
     strip_network reader;
 } page_network;
 

@@ -32,11 +32,12 @@ static bool is_illegible(const labelled_picture *truth, box b) {
 static bool compare_page(const job *j, size_t example, comparison *c, glia_error *error) {
     const page_task *t = j->state;
     const labelled_picture *truth = picture_of(&t->finder, example);
-    detector finder;
+    line_finder finder;
     image picture = {0};
     glia_answer answer;
     *c = (comparison){0};
-    bool ok = glia_detector_open(&finder, j->record, j->graph, j->settings, error) &&
+    bool ok = glia_finder_open(&finder, j->record, j->graph, j->settings,
+                               j->trained && glia_settings_text(j->settings, "size", nullptr), error) &&
               glia_image_read_file(truth->path, &picture, NULL, error) &&
               glia_page_read((page_network){&finder, {&t->reader.examples.reader, j->graph, j->context}}, &picture,
                              &c->memory, &answer, error) &&
