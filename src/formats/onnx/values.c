@@ -146,7 +146,8 @@ value glia_value_reshape(glia_graph *graph, value v, const element *given, int r
     element dims[GLIA_MAX_RANK];
     if (rank > GLIA_MAX_RANK)
         return refuse(graph, "the result has more than six axes");
-    memcpy(dims, given, (size_t)rank * sizeof *dims);
+    for (int i = 0; i < rank; i++)
+        dims[i] = given[i];
     settle_rest(v, dims, rank);
     glia_shape shape = {rank};
     bool fixed = true;
