@@ -72,7 +72,7 @@ static int set_up(void **state) {
     write_pages("pages/train", 0, 48, "abc");
     write_pages("pages/val", 100, 4, "abc");
     write_pages("pages/test", 200, 8, "ABC");
-    toy_train((glia_training){"ocr", "pages", .run = "both"}, SETTINGS(BOTH, "epochs=28"), NULL);
+    toy_train((glia_training){"ocr", "pages", .run = "both"}, SETTINGS(BOTH, "epochs=16"), NULL);
     return 0;
 }
 

@@ -1,9 +1,9 @@
 #include "data/proposals/search.h"
 
 #include "base/memory.h"
-#include "base/random.h"
 #include "data/proposals/grouping.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -115,15 +115,18 @@ static void bin_plane(const search *s, int index) {
 
 /* ---- Candidates ---- */
 
-/* As in the paper, a group's rank is its place from the top of its hierarchy times a random share. */
+/* A group's rank is its place from the top of its hierarchy times its box's longer side, so that large and thin boxes
+ * do not fill the first places. The paper multiplies by a random share, which needs more proposals for the same recall.
+ */
 static bool add_candidates(search *s, int32_t segments, glia_error *error) {
     size_t each = 2 * (size_t)segments - 1;
     box *boxes = glia_allocate(HIERARCHIES * each, sizeof *boxes, error);
     bool ok = boxes && glia_grow(&s->found, &s->capacity, s->count + HIERARCHIES * each, sizeof *s->found, error) &&
               glia_group_segments(&(segmentation){s->width, s->height, s->bins, s->labels, segments}, boxes, error);
-    for (size_t i = 0; ok && i < HIERARCHIES * each; i++, s->count++)
-        s->found[s->count] =
-            (candidate){(float)(each - i % each) * random_unit(random_key(0, s->count)), (uint32_t)s->count, boxes[i]};
+    for (size_t i = 0; ok && i < HIERARCHIES * each; i++, s->count++) {
+        float side = greater(boxes[i].x2 - boxes[i].x1, boxes[i].y2 - boxes[i].y1);
+        s->found[s->count] = (candidate){(float)(each - i % each) * side, (uint32_t)s->count, boxes[i]};
+    }
     free(boxes);
     return ok;
 }
@@ -151,7 +154,7 @@ static int best_first(const void *a, const void *b) {
 
 /* Slivers and near copies would take the places of other objects. */
 static void choose(search *s, int count, box *boxes) {
-    const float thinnest = 4, most_overlap = 0.8F;
+    const float thinnest = 4, most_overlap = 0.7F;
     int kept = 0;
     qsort(s->found, s->count, sizeof *s->found, best_first);
     for (const candidate *c = s->found; c < s->found + s->count && kept < count; c++) {
