@@ -11,7 +11,7 @@ from pathlib import Path
 import onnxruntime
 import torch
 from command import glia
-from foreign import VISION, Recurrent, difference, vision
+from foreign import VISION, Recurrent, difference, pictures, vision
 
 ROUNDS = 5
 
@@ -27,7 +27,7 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def compare(name: str, folder: Path) -> dict[str, object]:
     path = folder / f"{name}.onnx"
-    example = torch.rand(1, 64, 128) if name == "lstm" else torch.rand(1, 3, 224, 224)
+    example = torch.rand(1, 64, 128) if name == "lstm" else pictures(1, 224)
     if not path.exists():
         model = Recurrent(torch.nn.LSTM, 128, 128).eval() if name == "lstm" else vision(name, 224)
         with contextlib.redirect_stdout(sys.stderr):

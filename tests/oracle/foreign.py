@@ -32,8 +32,14 @@ class FirstOutput(torch.nn.Module):
         return torch.as_tensor(self.network(x)["out"])
 
 
+def pictures(count: int, side: int) -> torch.Tensor:
+    """Noise over broad patches, so that pictures still differ in a network's last layers."""
+    patches = torch.nn.functional.interpolate(torch.rand(count, 3, 6, 6), size=side, mode="bilinear")
+    return (patches + torch.rand(count, 3, side, side)) / 2
+
+
 def vision(name: str, side: int) -> torch.nn.Module:
-    """With random weights, and statistics under which each layer's values keep their size."""
+    """With random weights, and statistics under which each layer's values keep their size on `pictures`."""
     model: torch.nn.Module
     if name.startswith("deeplab"):
         model = FirstOutput(torchvision.models.get_model(name, weights_backbone=None))
@@ -43,8 +49,9 @@ def vision(name: str, side: int) -> torch.nn.Module:
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1
             layer.weight.data.uniform_(0.2, 0.6)
+            layer.bias.data.uniform_(0, 0.5)  # at 0, a deep network magnifies rounding until no two programs agree
     with torch.no_grad():
-        model(torch.rand(4, 3, side, side) * torch.rand(4, 3, 1, 1))
+        model(pictures(4, side))
     return model.eval()
 
 

@@ -7,7 +7,7 @@ import onnx
 import pytest
 import torch
 from command import BUILD, centred, glia, predict
-from foreign import Recurrent, difference, vision
+from foreign import Recurrent, difference, pictures, vision
 from timm.models.vision_transformer import VisionTransformer
 from torch import nn
 
@@ -34,7 +34,7 @@ def classifier(*ending):
 @pytest.mark.parametrize("name", ["mobilenet_v3_small", "squeezenet1_1", "shufflenet_v2_x1_0"])
 def test_torchvisions_networks_match_at_another_batch_size(tmp_path, name):
     path = export(vision(name, 64), torch.rand(1, 3, 64, 64), tmp_path / "m.onnx", {0: "batch"})
-    assert difference(path, {"x": torch.rand(3, 3, 64, 64).numpy()}) < 1e-4
+    assert difference(path, {"x": pictures(3, 64).numpy()}) < 1e-4
 
 
 @pytest.mark.parametrize("cell", [nn.LSTM, nn.GRU])
