@@ -288,10 +288,11 @@ quick row fashion-mnist/autoencoder 'psnr >= 23' --set noise=0.2
 
 # The baseline is the same generator's distance after learning from the L1 term alone.
 against_l1() {
-  local kind
+  local kind alone=(--set adversarial=0)
   for kind in 0 1; do
-    measure "$GLIA" train transform "$data/$train" -o "$run/$kind" --set "adversarial=$kind" --json --quiet "$@" >"$scratch/trained" &&
+    measure "$GLIA" train transform "$data/$train" -o "$run/$kind" "${alone[@]}" --json --quiet "$@" >"$scratch/trained" &&
       "$GLIA" eval "$run/$kind" "$data/$test" --features resnet18 --json --quiet >"$scratch/$kind" || return
+    alone=()
   done
   jq -s '(.[0] | {network, epochs}) + .[2] + {baseline: {frechet_distance: .[1].frechet_distance},
     frechet_over_l1: (.[2].frechet_distance / .[1].frechet_distance)}' "$scratch"/{trained,0,1}
@@ -323,5 +324,4 @@ judged_conversions() {
 }
 
 using transform flowers/{train,test} judged_conversions
-row flowers/cyclegan 'taken_for_other >= 0.70, psnr >= 18' --set folders=daisy,sunflowers --set mirror=1 \
-  --size 64 --set blocks=3 --epochs 30
+row flowers/cyclegan 'taken_for_other >= 0.70, psnr >= 18' --set folders=daisy,sunflowers --set mirror=1

@@ -53,7 +53,7 @@ class Gan(nn.Module):
 class Pix2Pix(nn.Module):
     def __init__(self, channels: int, side: int) -> None:
         super().__init__()
-        self.last, self.strided = min(int(math.log2(side)), 8) - 1, max(1, min(3, int(math.log2(side / 8))))
+        self.last, self.strided = min(int(math.log2(side)), 8) - 1, max(1, min(3, int(math.log2(side / 12))))
         widths = [channels] + [16 << min(level, 3) for level in range(self.last + 1)]
         self.generator, self.discriminator = nn.ModuleDict(), nn.ModuleDict()
         for i in range(self.last + 1):
@@ -88,7 +88,7 @@ class Pix2Pix(nn.Module):
 
     def losses(self, given: Tensor, target: Tensor) -> Losses:
         fake = self(given)
-        loss = 100 * functional.l1_loss(fake, target) + self.judge(given, fake, True)
+        loss = 100 * functional.l1_loss(fake, target) + 0.1 * self.judge(given, fake, True)
         return loss, lambda: self.judge(given, target, True) + self.judge(given, fake.detach(), False)
 
 

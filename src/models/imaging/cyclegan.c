@@ -1,29 +1,41 @@
-/* CycleGAN (Zhu et al., 2017). A width of 4 gives the paper's channels. */
+/* CycleGAN (Zhu et al., 2017). A width of 4 gives the paper's channels. Two departures serve short runs. Its generators
+ * enlarge by resizing and then convolving (Odena et al., 2016), as transposed convolutions leave a grid. And shortcuts
+ * spare them learning to copy a picture before they can change it. */
 #include "models/imaging/parts.h"
+
+#include <math.h>
 
 static glia_tensor *reflected(glia_scope s, const char *name, glia_tensor *x, int channels, int size) {
     return glia_instance_norm(glia_conv2d(s, name, glia_reflect_pad(x, size / 2), (glia_conv){channels, size}));
 }
 
+/* The paper has 6 at 128 pixels and 9 at 256. */
+static int block_count(const glia_blueprint *blueprint) {
+    double side = sqrt((double)blueprint->problem.height * blueprint->problem.width);
+    return (int)glia_settings_integer(blueprint->settings, "blocks", lround(fmin(fmax(3 * log2(side / 32), 3), 9)));
+}
+
 static glia_tensor *generate(glia_scope s, glia_tensor *input, const glia_blueprint *blueprint) {
+    bool shortcuts = glia_settings_flag(blueprint->settings, "shortcuts", false);
     glia_tensor *maps[2], *x = glia_relu(reflected(s, "first", input, glia_widen(blueprint, 16), 7));
     for (int level = 0; level < 2; level++) {
         glia_conv down = {glia_widen(blueprint, 32 << level), .size = 3, .stride = 2, .pad = 1};
         x = glia_relu(glia_instance_norm(glia_conv2d(s, glia_numbered("down", level).text, maps[level] = x, down)));
     }
-    for (int i = 0; i < glia_settings_integer(blueprint->settings, "blocks", 0); i++) {
+    for (int i = 0; i < block_count(blueprint); i++) {
         glia_scope block = glia_nest(s, "block%d", i);
         int channels = (int)glia_dim(x, 1);
         x = glia_add(x, reflected(block, "conv2", glia_relu(reflected(block, "conv1", x, channels, 3)), channels, 3));
     }
     for (int level = 1; level >= 0; level--) {
-        glia_conv up = {glia_widen(blueprint, 16 << level), .size = 3, .stride = 2, .pad = 1};
-        x = glia_relu(
-            glia_instance_norm(glia_conv_transposed2d(s, glia_numbered("up", level).text, x, maps[level], up)));
+        x = glia_resize(x, maps[level], GLIA_NEAREST);
+        x = glia_relu(reflected(s, glia_numbered("up", level).text, x, glia_widen(blueprint, 16 << level), 3));
+        x = shortcuts ? glia_add(x, maps[level]) : x;
     }
     /* The paper's 7x7 convolution with its weights mirrored, in which form their gradient fills the vectors. */
-    glia_conv last = {blueprint->problem.channels, .size = 7, .pad = 6, .bias = true, .gain = 0.3F};
-    return glia_tanh(glia_conv_transposed2d(s, "last", glia_reflect_pad(x, 3), NULL, last));
+    glia_conv last = {blueprint->problem.channels, .size = 7, .pad = 6, .bias = true, .gain = 0.1F};
+    x = glia_conv_transposed2d(s, "last", glia_reflect_pad(x, 3), NULL, last);
+    return glia_tanh(shortcuts ? glia_add(x, input) : x);
 }
 
 /* By least squares (Mao et al., 2017). */
@@ -63,16 +75,18 @@ static glia_built build(glia_scope s, glia_tensor *input, const glia_blueprint *
 }
 
 static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
-    glia_tune_imaging(recipe, &blueprint->problem, 96, 2200, 1, 6e-4F);
+    glia_tune_imaging(recipe, &blueprint->problem, 64, 1500, 1, 6e-4F);
     glia_tune_adversaries(recipe);
     recipe->shift = 0.1F;
 }
 
 static const glia_setting settings[] = {
     WIDTH_SETTING,
-    {"blocks", GLIA_SETTING_INTEGER, "6", "residual blocks in each generator", 1, 32},
-    {"cycle", GLIA_SETTING_NUMBER, "10", "the weight of the error after going there and back", 0, 1e6},
-    {"identity", GLIA_SETTING_NUMBER, "5", "the weight of the change to an image that is already right", 0, 1e6},
+    {"blocks", GLIA_SETTING_INTEGER, NULL, "residual blocks in each generator; from 3 to 9 by the size", 1, 32},
+    {"shortcuts", GLIA_SETTING_FLAG, "1",
+     "let detail and colour pass round each generator's middle; 0 as in the paper"},
+    {"cycle", GLIA_SETTING_NUMBER, "2", "the weight of the error after going there and back", 0, 1e6},
+    {"identity", GLIA_SETTING_NUMBER, "0.2", "the weight of the change to an image that is already right", 0, 1e6},
     {"pool", GLIA_SETTING_INTEGER, "50", "earlier images that each discriminator may see again", 1, 4096},
     {0},
 };

@@ -71,7 +71,7 @@ glia_tensor *glia_expand(glia_scope s, glia_tensor *code, const glia_blueprint *
 }
 
 glia_tensor *glia_patch_scores(glia_scope s, glia_tensor *x, const glia_blueprint *blueprint) {
-    int strided = (int)fmin(3, halvings(&blueprint->problem, 8));
+    int strided = (int)fmin(3, halvings(&blueprint->problem, 12));
     for (int level = 0; level <= strided; level++) {
         glia_conv conv = {glia_widen(blueprint, 16 << level), .size = 4, .stride = level < strided ? 2 : 1, .pad = 1,
                           .bias = !level};

@@ -60,7 +60,7 @@ static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
 static const glia_setting settings[] = {
     WIDTH_SETTING,
     {"l1", GLIA_SETTING_NUMBER, "100", "the weight of the mean absolute error", 0, 1e6},
-    {"adversarial", GLIA_SETTING_NUMBER, "1", "the weight of the discriminator's verdict; 0 for none", 0, 1e6},
+    {"adversarial", GLIA_SETTING_NUMBER, "0.1", "the weight of the discriminator's verdict; 0 for none", 0, 1e6},
     {0},
 };
 

@@ -225,6 +225,8 @@ static bool choose(job *j, imaging_task *t, const source *s, glia_error *error) 
     const char *suggested = suggest_network(j, s, error);
     j->problem = (glia_problem){sets[0]->summary.colour || (sets[1] && sets[1]->summary.colour) ? 3 : 1,
                                 sets[0]->summary.height, sets[0]->summary.width, .examples = (int64_t)sets[0]->count};
+    if (suggested && strcmp(suggested, "cyclegan") == 0) /* its epochs pass over both folders */
+        j->problem.examples += (int64_t)sets[1]->count;
     if (!suggested || !glia_job_choose(j, suggested, error))
         return false;
     j->keeps_last = j->recipe.optimizer.average > 0;
