@@ -1,5 +1,5 @@
 /* pix2pix (Isola et al., 2017). Its batch norm over one image is instance norm here, and dropout is only for training.
- * A width of 4 gives the paper's channels. */
+ * A width of 4 gives the paper's channels. Its adversarial weight, 1, leaves grain in a short run. */
 #include "models/imaging/parts.h"
 
 #include <math.h>
