@@ -75,7 +75,7 @@ static glia_built build(glia_scope s, glia_tensor *input, const glia_blueprint *
 }
 
 static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
-    glia_tune_imaging(recipe, &blueprint->problem, 64, 1500, 1, 6e-4F);
+    glia_tune_imaging(recipe, &blueprint->problem, 64, 4800, 1, 6e-4F);
     glia_tune_adversaries(recipe);
     recipe->shift = 0.1F;
 }
@@ -85,8 +85,8 @@ static const glia_setting settings[] = {
     {"blocks", GLIA_SETTING_INTEGER, NULL, "residual blocks in each generator; from 3 to 9 by the size", 1, 32},
     {"shortcuts", GLIA_SETTING_FLAG, "1",
      "let detail and colour pass round each generator's middle; 0 as in the paper"},
-    {"cycle", GLIA_SETTING_NUMBER, "2", "the weight of the error after going there and back", 0, 1e6},
-    {"identity", GLIA_SETTING_NUMBER, "0.2", "the weight of the change to an image that is already right", 0, 1e6},
+    {"cycle", GLIA_SETTING_NUMBER, "1", "the weight of the error after going there and back", 0, 1e6},
+    {"identity", GLIA_SETTING_NUMBER, "0.1", "the weight of the change to an image that is already right", 0, 1e6},
     {"pool", GLIA_SETTING_INTEGER, "50", "earlier images that each discriminator may see again", 1, 4096},
     {0},
 };
