@@ -299,7 +299,7 @@ against_l1() {
 }
 
 using transform facades/{train,test} against_l1
-row facades/pix2pix 'frechet_over_l1 < 1' --set reverse=1 --set mirror=1
+row facades/pix2pix 'frechet_over_l1 < 1' --set reverse=1 --set mirror=1 --epochs 30
 
 # Converts the test photos both ways. The judge is a pretrained resnet18 whose head learned the two flowers, and the
 # baseline is the share of unconverted photos that it takes for the other one.

@@ -32,11 +32,11 @@ typedef struct {
 } cell_row;
 
 static bool is_quoted(token cell) {
-    return cell.text && cell.length >= 2 && cell.text[0] == '"' && cell.text[cell.length - 1] == '"';
+    return cell.length >= 2 && cell.text[0] == '"' && cell.text[cell.length - 1] == '"';
 }
 
 static token bare(token cell) {
-    return is_quoted(cell) ? (token){cell.text + 1, cell.length - 2} : cell;
+    return cell.text && is_quoted(cell) ? (token){cell.text + 1, cell.length - 2} : cell;
 }
 
 static bool is_number(token cell) {

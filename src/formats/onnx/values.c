@@ -257,6 +257,8 @@ static value look_up(glia_graph *graph, value v, int axis, value indices) {
 
 value glia_value_take(glia_graph *graph, value v, int axis, value indices) {
     glia_shape shape = {v.shape.rank + indices.shape.rank - 1};
+    if (axis < 0)
+        return refuse(graph, "there is no such axis");
     int64_t size = v.shape.dims[axis];
     if (shape.rank > GLIA_MAX_RANK || !v.type || !indices.type)
         return refuse(graph, "the result has more than six axes");

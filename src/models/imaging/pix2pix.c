@@ -52,7 +52,7 @@ static glia_built build(glia_scope s, glia_tensor *input, const glia_blueprint *
 }
 
 static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
-    glia_tune_imaging(recipe, &blueprint->problem, 128, 10000, 4, 1e-3F);
+    glia_tune_imaging(recipe, &blueprint->problem, 128, 4000, 4, 1e-3F);
     glia_tune_adversaries(recipe);
     recipe->shift = 0.06F;
 }
@@ -60,7 +60,7 @@ static void tune(glia_recipe *recipe, const glia_blueprint *blueprint) {
 static const glia_setting settings[] = {
     WIDTH_SETTING,
     {"l1", GLIA_SETTING_NUMBER, "100", "the weight of the mean absolute error", 0, 1e6},
-    {"adversarial", GLIA_SETTING_NUMBER, "0.5", "the weight of the discriminator's verdict; 0 for none", 0, 1e6},
+    {"adversarial", GLIA_SETTING_NUMBER, "0.1", "the weight of the discriminator's verdict; 0 for none", 0, 1e6},
     {0},
 };
 
